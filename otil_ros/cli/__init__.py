@@ -1,0 +1,1 @@
+"""The `otil` command, one file per verb."""

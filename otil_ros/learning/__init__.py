@@ -1,0 +1,1 @@
+"""The training loop and its methods. Only this folder imports torch."""

@@ -1,0 +1,1 @@
+"""A trained policy as plain arrays, and the folder that a run leaves."""

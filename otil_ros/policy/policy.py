@@ -1,0 +1,137 @@
+"""A policy as plain arrays."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from otil_ros.arrays import Floats, Indices
+from otil_ros.errors import OtilError
+
+FORMAT = 1
+MAX_BYTES = 64 * 2**20
+CLIP = 10.0  # Inputs are cut off at this many standard deviations.
+
+
+@dataclass(frozen=True)
+class Units:
+    """Converts between the robot's units and the network's.
+
+    The network's action lies in [-1, 1]. Where `anchors` names a place in the state, the action
+    is a step from that measured position; elsewhere it is the command itself.
+    """
+
+    mean: Floats
+    scale: Floats
+    centre: Floats
+    span: Floats
+    anchors: Indices
+
+    def inputs(self, states: Floats) -> Floats:
+        return np.minimum(np.maximum((states - self.mean) / self.scale, -CLIP), CLIP)
+
+    def commands(self, actions: Floats, states: Floats) -> Floats:
+        return self._origin(states) + self.span * actions
+
+    def actions(self, commands: Floats, states: Floats) -> Floats:
+        return (commands - self._origin(states)) / self.span
+
+    def _origin(self, states: Floats) -> Floats:
+        return self.centre + (self.anchors >= 0) * states[..., self.anchors]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A ReLU network with a tanh at its end."""
+
+    signature: dict[str, Any]
+    """What it was trained for: see `Layout.signature`."""
+    units: Units
+    layers: list[tuple[Floats, Floats]]
+    noise: float = 0.0
+    """How much it explores, in the network's units. Above zero only during training."""
+    smoothing: float = 0.0
+    """The correlation of the noise from one step to the next."""
+
+    def act(self, state: Floats, noise: Floats | None = None) -> Floats:
+        """The command that the policy wishes for. A guard has the last word."""
+        x = self.units.inputs(state)
+        for weight, bias in self.layers[:-1]:
+            x = np.maximum(x @ weight + bias, 0)
+        weight, bias = self.layers[-1]
+        action = np.tanh(x @ weight + bias)
+        if noise is not None:
+            action = np.minimum(np.maximum(action + noise, -1), 1)
+        return self.units.commands(action, state)
+
+    def require(self, signature: dict[str, Any]) -> None:
+        """Refuse a robot other than the one that the policy was trained for."""
+        for key in sorted({*signature, *self.signature}, reverse=True):
+            ours, theirs = self.signature.get(key), signature.get(key)
+            if ours != theirs:
+                raise OtilError(
+                    f"the policy was trained for another robot: its {key} is {ours}, "
+                    f"and this robot's {theirs}"
+                )
+
+    def to_bytes(self) -> bytes:
+        about = {
+            "format": FORMAT,
+            "signature": self.signature,
+            "noise": self.noise,
+            "smoothing": self.smoothing,
+            "layers": len(self.layers),
+        }
+        arrays = {field.name: getattr(self.units, field.name) for field in fields(Units)}
+        arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+        for at, (weight, bias) in enumerate(self.layers):
+            arrays[f"weight{at}"] = np.ascontiguousarray(weight, np.float32)
+            arrays[f"bias{at}"] = np.ascontiguousarray(bias, np.float32)
+        return safetensors.numpy.save(arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Policy":
+        """Read a policy, and check its size, shapes and numbers. Nothing in it is executed."""
+        if len(data) > MAX_BYTES:
+            raise OtilError(f"the policy is larger than {MAX_BYTES // 2**20} MiB")
+        try:
+            arrays = safetensors.numpy.load(data)
+            about = json.loads(arrays.pop("about").tobytes())
+            if about["format"] != FORMAT:
+                raise ValueError(f"its format is {about['format']}, and this version reads {FORMAT}")
+            layers = [
+                (arrays[f"weight{at}"].astype(np.float64), arrays[f"bias{at}"].astype(np.float64))
+                for at in range(about["layers"])
+            ]
+            units = Units(*(arrays[field.name] for field in fields(Units)))
+            signature = dict(about["signature"])
+            policy = cls(signature, units, layers, float(about["noise"]), float(about["smoothing"]))
+            if not all(np.isfinite(array).all() for array in arrays.values()):
+                raise ValueError("it has a NaN or an infinity")
+            if not (0 <= policy.noise <= 1 and 0 <= policy.smoothing < 1 and units.scale.min() > 0):
+                raise ValueError("its noise or its scale is out of range")
+            if policy.act(np.zeros(len(signature["state"]))).shape != (len(signature["action"]),):
+                raise ValueError("its layers do not fit its robot")
+        except (SafetensorError, KeyError, IndexError, TypeError, ValueError) as error:
+            raise OtilError(f"the policy cannot be used: {error}") from error
+        return policy
+
+
+class Explorer:
+    """Acts through one episode, with the policy's noise."""
+
+    def __init__(self, policy: Policy, rng: np.random.Generator) -> None:
+        self.policy = policy
+        self._rng = rng
+        self._noise = rng.standard_normal(len(policy.units.span))
+
+    def act(self, state: Floats) -> Floats:
+        policy = self.policy
+        if not policy.noise:
+            return policy.act(state)
+        fresh = self._rng.standard_normal(len(self._noise))
+        self._noise = policy.smoothing * self._noise + (1 - policy.smoothing**2) ** 0.5 * fresh
+        return policy.act(state, policy.noise * self._noise)

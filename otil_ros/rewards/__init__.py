@@ -1,0 +1,1 @@
+"""The distance to the demos, and the reward made from it."""

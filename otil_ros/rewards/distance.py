@@ -1,0 +1,54 @@
+"""The units in which states are compared, and the exact distance between two sets of them."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.errors import OtilError
+
+CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
+MAX_PAIRS = 50_000_000  # POT needs about 45 bytes for each pair of points.
+
+
+def spread(points: Floats, min_scale: float = 0.0) -> Floats:
+    """The standard deviation of each column, and at least `min_scale`.
+
+    A constant column gets 1, so that sensor noise on it is not magnified.
+    """
+    sigma = (points - points[0]).std(axis=0)
+    return np.where(sigma < CONSTANT, 1.0, np.maximum(sigma, min_scale))
+
+
+def wasserstein(first: Floats, second: Floats) -> float:
+    """The exact W1 between uniform measures on the rows of (n, d) and (m, d) arrays."""
+    (a, a_counts), (b, b_counts) = (
+        np.unique(points, axis=0, return_counts=True) for points in (first, second)
+    )
+    if len(a) * len(b) > MAX_PAIRS:
+        raise OtilError(
+            f"the exact distance is limited to {MAX_PAIRS:,} pairs of steps, "
+            f"and this has {len(a):,} by {len(b):,}"
+        )
+    from scipy.spatial.distance import cdist  # Slow to import, and not needed for rewards.
+
+    cost, log = load_solver().emd2(
+        a_counts / len(first), b_counts / len(second), cdist(a, b), numItermax=10**9, log=True
+    )
+    if log["warning"]:
+        raise OtilError(f"the exact distance was not found: {log['warning']}")
+    return float(cost)
+
+
+def load_solver() -> Any:
+    """Import POT without the deep-learning libraries that it would pull in."""
+    backends = ("PYTORCH", "JAX", "CUPY", "TENSORFLOW")
+    added = {f"POT_BACKEND_DISABLE_{name}" for name in backends} - set(os.environ)
+    os.environ.update(dict.fromkeys(added, "1"))
+    try:
+        import ot
+    finally:
+        for name in added:
+            del os.environ[name]
+    return ot

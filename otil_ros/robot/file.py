@@ -1,0 +1,81 @@
+"""Reads a robot file, or a preset by its name."""
+
+from collections.abc import Hashable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from otil_ros.errors import OtilError
+from otil_ros.robot.spec import Robot, Section
+
+PRESETS = Path(__file__).parent.parent / "config"
+MAX_BYTES = 256 * 1024
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would silently keep the second limit."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_robot(name: str | Path) -> Robot:
+    """Load the robot file at a path, or the preset of that name."""
+    path = _find(name)
+    if path.stat().st_size > MAX_BYTES:
+        raise OtilError(f"{path} is not a robot file: the limit is {MAX_BYTES // 1024} KiB")
+    try:
+        data = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise OtilError(f"{path}{line}: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
+    if not isinstance(data, dict):
+        raise OtilError(f"{path} is not a robot file: it needs name, rate, horizon and state")
+    try:
+        robot = Robot.model_validate(data)
+    except ValidationError as error:
+        raise OtilError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from error
+    if robot.sim and Path(robot.sim.model).suffix:
+        model = (path.parent / Path(robot.sim.model).expanduser()).resolve()
+        sim = robot.sim.model_copy(update={"model": str(model)})
+        return robot.model_copy(update={"sim": sim})
+    return robot
+
+
+def _find(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.yaml"))}
+    if str(name) not in presets:
+        raise OtilError(f"no robot file {str(name)!r}; the presets are {', '.join(presets)}")
+    return presets[str(name)]
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in error["loc"])[1:]
+    if error["type"] == "extra_forbidden":
+        likely = get_close_matches(str(error["loc"][-1]).lower(), _keys(Section), n=1)
+        hint = f" (did you mean `{likely[0]}`?)" if likely and likely[0] != error["loc"][-1] else ""
+        return f"{place} is not a key{hint}"
+    if error["type"] == "missing":
+        return f"{place} is missing"
+    problem = error["msg"].removeprefix("Value error, ")
+    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+        problem += f", not {error['input']!r}"
+    return f"{place}: {problem}" if place else problem
+
+
+def _keys(section: type[Section]) -> set[str]:
+    return set(section.model_fields).union(*map(_keys, section.__subclasses__()))

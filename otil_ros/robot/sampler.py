@@ -1,0 +1,132 @@
+"""Turns messages, whenever they come, into one step per tick."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.errors import OtilError
+from otil_ros.robot.layout import Channel, Layout
+
+# Without `max_age`, a reading is stale after 2.5 of its own periods, within these seconds.
+FRESH_FOR = (0.2, 3.0)
+
+
+class Transition(NamedTuple):
+    state: Floats
+    action: Floats
+    next_state: Floats
+
+
+class Sampler:
+    """Holds the newest value of every reading. Times are seconds on any one clock."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.readings = np.full(len(layout.names), np.nan)
+        self._heard = np.full((3, len(layout.names)), np.nan)  # The last three times, newest first.
+        self._max_age = np.full(layout.sensed, np.nan)
+        for spec, channel in zip(layout.robot.state, layout.state, strict=True):
+            self._max_age[channel.places] = spec.max_age or np.nan
+        self._timeout = layout.per_action("timeout", np.inf)
+        self._timeout[layout.modes == "position"] = np.inf
+        self._channels: dict[str, list[Channel]] = {}
+        for channel in (*layout.state, *layout.action):
+            self._channels.setdefault(channel.signal.spec.key, []).append(channel)
+        self._motions: dict[str, tuple[Any, float]] = {}
+        self._complaints: dict[str, str] = {}
+        self._open: Floats | None = None
+
+    def hear(self, key: str, message: Any, now: float) -> None:
+        """Take a message of the topic `key`. A bad one raises and changes no reading."""
+        channels = self._channels[key]
+        try:
+            found = [self._read(channel, message, 0.0) for channel in channels]
+        except OtilError as error:
+            self._complaints[key] = str(error)
+            raise OtilError(f"a message on {channels[0].topic} is unusable: {error}") from error
+        for places, values in found:
+            if len(places):
+                self._complaints.pop(key, None)
+                self.readings[places] = values
+                self._heard[1:, places] = self._heard[:2, places]
+                self._heard[0, places] = now
+        if channels[0].signal.timed:
+            self._motions[key] = message, now
+
+    def _read(self, channel: Channel, message: Any, age: float) -> tuple[Any, Floats]:
+        places, values = channel.signal.read(message, age)
+        if not np.isfinite(values).all():
+            at = np.isfinite(values).argmin()
+            value = "NaN" if np.isnan(values[at]) else "infinite"
+            raise OtilError(f"{channel.signal.labels[places[at]]} is {value}")
+        return channel.places[places], values
+
+    def problem(self, now: float) -> str | None:
+        """Why the state is not fresh and complete, if it is not."""
+        heard = self._heard[:, : self.layout.sensed]
+        age = now - heard[0]
+        if (age <= np.fmin(self._max_age, FRESH_FOR[0])).all():
+            return None
+        period = np.fmin(heard[0] - heard[1], heard[1] - heard[2])
+        usual = np.fmin(np.fmax(2.5 * period, FRESH_FOR[0]), FRESH_FOR[1])
+        fresh = age <= np.where(np.isnan(self._max_age), usual, self._max_age)
+        if fresh.all():
+            return None
+        at = fresh.argmin()
+        key, _, label = self.layout.names[at].partition(":")
+        topic = self._channels[key][0].topic
+        if key in self._complaints:
+            return f"the messages on {topic} are unusable: {self._complaints[key]}"
+        if np.isnan(age[at]):
+            return f"{label} has not arrived on {topic}"
+        return f"{label} on {topic} is stale ({age[at]:.2f} s old)"
+
+    def ages(self, now: float) -> dict[str, float]:
+        """For each state topic, the seconds since its oldest reading came."""
+        return {c.topic: float(now - self._heard[0, c.places].min()) for c in self.layout.state}
+
+    def command(self, now: float) -> Floats:
+        """The command in force. With none, it is the one that would leave the robot at rest."""
+        layout = self.layout
+        for key, (message, since) in list(self._motions.items()):
+            try:
+                places, values = self._read(self._channels[key][-1], message, now - since)
+                self.readings[places] = values
+            except OtilError:  # A later point is bad: the last good one stays in force.
+                del self._motions[key]
+        held = now - self._heard[0, layout.sensed :] <= self._timeout
+        if held.all():
+            return self.readings[layout.sensed :].copy()
+        measured = layout.positions(self.readings, np.nan)
+        rest = np.where(layout.modes == "position", measured, layout.stop)
+        return np.where(held, self.readings[layout.sensed :], rest)
+
+    def tick(self, now: float, sent: Floats | None = None) -> Transition | None:
+        """Close the open step with the command now in force, and open the next.
+
+        A caller that commands the robot itself passes what it last `sent`. No step spans a tick
+        at which the state was stale.
+        """
+        action = self.command(now) if sent is None else sent
+        state = self._open
+        self._open = None if self.problem(now) else self.layout.state_of(self.readings)
+        if state is None or self._open is None or np.isnan(action).any():
+            return None
+        return Transition(state, action, self._open)
+
+    @property
+    def state(self) -> Floats | None:
+        """The state at the last tick, unless it was stale."""
+        return self._open
+
+    def restart(self) -> None:
+        """Drop the open step, so that none spans a reset."""
+        self._open = None
+
+    def forget(self) -> None:
+        """Treat everything as unheard: after a clock jump, ages mean nothing."""
+        self._heard[:, : self.layout.sensed] = np.nan
+        self._heard[:, self.layout.sensed :][:, np.isfinite(self._timeout)] = np.nan
+        self._motions.clear()
+        self._open = None

@@ -1,0 +1,30 @@
+"""What every signal offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from otil_ros.arrays import Floats, Indices
+from otil_ros.robot.messages import MessageType
+from otil_ros.robot.spec import TopicSpec
+
+
+class Signal(ABC):
+    """Message in, numbers out; and for commands, the way back."""
+
+    labels: list[str]
+    """One name for each number."""
+
+    timed = False
+    """Whether a message describes a motion, so that its numbers depend on its age."""
+
+    def __init__(self, spec: TopicSpec, kind: MessageType) -> None:
+        self.spec = spec
+        self.kind = kind
+
+    @abstractmethod
+    def read(self, message: Any, age: float = 0.0) -> tuple[Indices, Floats]:
+        """The places in `labels` that the message speaks of, and its numbers for them."""
+
+    @abstractmethod
+    def write(self, message: Any, values: Floats, period: float) -> None:
+        """Put a command into a message. It is meant to be reached in `period` seconds."""

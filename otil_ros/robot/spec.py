@@ -1,0 +1,180 @@
+"""The schema of the robot file. `docs/robot-file.md` describes each key."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    field_validator,
+    model_validator,
+)
+
+ALPHA = 5.0
+BETA = 1.5
+MAX_STEPS = 1_000_000
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError(f"{max(names, key=names.count)!r} is listed twice")
+    return names
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] <= pair[1]:
+        raise ValueError(f"{list(pair)} is not [lowest, highest]")
+    return pair
+
+
+def _ros_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"{name!r} is not a ROS name, such as /joint_states")
+    return name
+
+
+Positive = Annotated[FiniteFloat, Field(gt=0)]
+Names = Annotated[list[str], BeforeValidator(_listed), AfterValidator(_distinct)]
+Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed)]
+Positives = Annotated[list[Positive], BeforeValidator(_listed)]
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+FiniteRange = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_ascending)]
+RosName = Annotated[str, AfterValidator(_ros_name)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_are_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class TopicSpec(Section):
+    topic: RosName
+    type: str
+    joints: Names = []
+    fields: Names = []
+    size: Annotated[int, Field(gt=0, le=10_000)] | None = None
+
+    @field_validator("type")
+    @classmethod
+    def _full_type(cls, name: str) -> str:
+        match = re.fullmatch(r"(\w+)/(?:msg/)?(\w+)", name)
+        if not match:
+            raise ValueError(f"{name!r} is not a message type, such as sensor_msgs/msg/JointState")
+        return f"{match[1]}/msg/{match[2]}"
+
+    @property
+    def key(self) -> str:
+        """The topic's name, the same with or without a leading slash."""
+        return self.topic.lstrip("/")
+
+
+class StateSpec(TopicSpec):
+    angles: Names = []
+    relative_to: RosName | None = None
+    bounds: dict[str, Range] = {}
+    max_age: Annotated[float, Field(gt=0)] | None = None
+
+
+class ActionSpec(TopicSpec):
+    mode: Literal["position", "velocity", "effort"]
+    low: Numbers | None = None
+    high: Numbers | None = None
+    max_speed: Positives | None = None
+    max_lead: Positives | None = None
+    max_acceleration: Positives | None = None
+    stop: Numbers | None = None
+    timeout: Positive | None = None
+    measured: RosName | None = None
+    frame_id: str = ""
+    fixed: dict[str, FiniteFloat] = {}
+
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _any_case(cls, mode: Any) -> Any:
+        return mode.lower() if isinstance(mode, str) else mode
+
+    @model_validator(mode="after")
+    def _keys_fit_the_mode(self) -> "ActionSpec":
+        if self.mode == "effort" and self.stop is None:
+            raise ValueError("effort has no safe stop of its own: give the efforts under `stop`")
+        modes = {
+            "max_speed": "position",
+            "max_lead": "position",
+            "measured": "position",
+            "max_acceleration": "velocity",
+            "stop": "effort",
+        }
+        for key, mode in modes.items():
+            if getattr(self, key) is not None and self.mode != mode:
+                raise ValueError(f"`{key}` is for mode {mode}, and this is mode {self.mode}")
+        return self
+
+
+class RewardSpec(Section):
+    alpha: Positive = ALPHA
+    beta: Positive = BETA
+    min_scale: Annotated[FiniteFloat, Field(ge=0)] = 0.01
+
+
+class ResetSpec(Section):
+    service: RosName
+    settle: Annotated[FiniteFloat, Field(ge=0)] = 0.5
+    timeout: Positive = 30.0
+
+
+class WheelsSpec(Section):
+    left: str
+    right: str
+    radius: Positive
+    separation: Positive
+
+
+class SimSpec(Section):
+    model: str
+    task: Literal["dock", "push"] | None = None
+    bodies: dict[RosName, str] = {}
+    wheels: WheelsSpec | None = None
+    start: dict[str, FiniteRange] = {}
+
+
+class Robot(Section):
+    version: Literal[1] = 1
+    name: str
+    rate: Annotated[Positive, Field(le=1000)]
+    horizon: Positive
+    state: Annotated[list[StateSpec], Field(min_length=1)]
+    action: list[ActionSpec] = []
+    command_rate: Annotated[Positive, Field(le=1000)] = 100.0
+    reward: RewardSpec = RewardSpec()
+    reset: ResetSpec | None = None
+    sim: SimSpec | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "Robot":
+        if not 0.5 < self.rate * self.horizon <= MAX_STEPS:
+            raise ValueError(f"rate times horizon must give 1 to {MAX_STEPS:,} steps")
+        _distinct([action.key for action in self.action])
+        types: dict[str, str] = {}
+        for spec in (*self.state, *self.action):
+            if types.setdefault(spec.key, spec.type) != spec.type:
+                raise ValueError(f"{spec.topic} is given as both {types[spec.key]} and {spec.type}")
+        return self
+
+    @property
+    def steps(self) -> int:
+        """T, the steps in an episode."""
+        return round(self.rate * self.horizon)

@@ -1,0 +1,1 @@
+"""MuJoCo robots as Gymnasium environments, and the built-in tasks."""

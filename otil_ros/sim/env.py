@@ -1,0 +1,61 @@
+"""A simulated robot as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.robot.guard import Guard
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.sampler import Sampler
+from otil_ros.sim.tasks import TASKS
+from otil_ros.sim.world import World
+
+
+class RobotEnv(gym.Env[Floats, Floats]):
+    """The sampler and guard of the bridge, around MuJoCo in this process.
+
+    An action is a wish, and `info["command"]` is what the guard made of it. The reward is the
+    task's own: 1 for each step that ends in success, on a built-in task, and otherwise 0.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.world = World(layout)
+        self.guard = Guard(layout)
+        self.task = TASKS.get(self.world.spec.task or "")
+        width = len(layout.state_names)
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (width,), np.float64)
+        self.action_space = gym.spaces.Box(layout.low, layout.high, dtype=np.float64)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.world.reset(self.np_random)
+        self.sampler = Sampler(self.layout)
+        self._steps = 0
+        state = self._sense()
+        self.guard.begin(self.sampler.readings, self.sampler.command(self.world.time))
+        return state, {}
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        world, guard, robot = self.world, self.guard, self.layout.robot
+        guard.aim(np.asarray(action, np.float64), self.sampler.readings)
+        for substep in range(guard.substeps):
+            for channel, message in guard.send(substep, world.time):
+                world.command(channel, message)
+            world.advance(1 / (robot.rate * guard.substeps))
+        state = self._sense()
+        self._steps += 1
+        failed = self.layout.breach(self.sampler.readings) is not None
+        info: dict[str, Any] = {"command": guard.sent}
+        if self.task:
+            info["is_success"] = not failed and self.task.succeeded(world.data)
+        return state, float(info.get("is_success", 0)), failed, self._steps >= robot.steps, info
+
+    def _sense(self) -> Floats:
+        for channel, message in self.world.sense(self.world.time):
+            self.sampler.hear(channel.signal.spec.key, message, self.world.time)
+        return self.layout.state_of(self.sampler.readings)

@@ -1,0 +1,38 @@
+"""A scripted operator, imperfect as a person is."""
+
+import math
+
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.sim.tasks.base import Task
+
+TREMOR, TREMOR_SECONDS = 0.15, 0.4
+PAUSES_PER_SECOND = 0.15
+
+
+class Operator:
+    """One attempt at a task: a late start, a pace of its own, an unsteady hand, and pauses."""
+
+    def __init__(self, task: Task, period: float, rng: np.random.Generator) -> None:
+        self.done = False
+        self._task, self._period, self._rng = task, period, rng
+        self._pace = rng.uniform(0.75, 1.1)
+        self._pause = rng.uniform(0.1, 0.5)
+        self._tremor = np.zeros(task.hand)
+
+    def act(self, readings: Floats) -> Floats:
+        """The command that it wishes for. Once done, it keeps its hand still."""
+        rng, period = self._rng, self._period
+        kept = math.exp(-period / TREMOR_SECONDS)
+        fresh = TREMOR * rng.standard_normal(len(self._tremor))
+        self._tremor = kept * self._tremor + math.sqrt(1 - kept**2) * fresh
+        self._pause -= period
+        if rng.random() < PAUSES_PER_SECOND * period:
+            self._pause = rng.uniform(0.2, 0.5)
+        intent = None if self.done else self._task.intent(readings)
+        self.done = intent is None
+        motion = np.zeros_like(self._tremor)
+        if intent is not None and self._pause <= 0:
+            motion = self._pace * intent + self._tremor * min(2 * np.abs(intent).max(), 1)
+        return self._task.command(motion, readings, period)

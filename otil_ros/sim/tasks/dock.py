@@ -1,0 +1,35 @@
+"""A differential-drive base parks at its charger: at the origin, facing along x."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.sim.tasks.base import Task
+
+DISTANCE, HEADING, SPEED = 0.05, 0.15, 0.05  # Success, in m, rad and m/s.
+
+
+class Dock(Task):
+    hand = 2
+
+    @staticmethod
+    def succeeded(data: mujoco.MjData) -> bool:
+        base = data.body("base")
+        heading = math.atan2(base.xmat[3], base.xmat[0])
+        speed = math.hypot(*data.joint("base").qvel[:2])
+        return math.hypot(*base.xpos[:2]) < DISTANCE and abs(heading) < HEADING and speed < SPEED
+
+    def intent(self, readings: Floats) -> Floats | None:
+        x, y, yaw = readings[:3]
+        if x > -0.015 and abs(yaw) < 0.05:
+            return None
+        # Head for the charger's axis, and more steeply the less room is left.
+        bearing = math.atan2(-y, min(max(-0.35 * x, 0.08), 0.3)) * min(max(-x / 0.15, 0), 1)
+        error = math.remainder(bearing - yaw, math.tau)
+        forward = min(max(-3 * x, -0.5), 0.8) * max(math.cos(error), 0) ** 3
+        return np.array([forward, min(max(2 * error, -0.8), 0.8)])
+
+    def command(self, motion: Floats, readings: Floats, period: float) -> Floats:
+        return motion * [0.4, 1.5]
