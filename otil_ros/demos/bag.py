@@ -13,7 +13,7 @@ from otil_ros.demos.storage import Bag
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type
-from otil_ros.robot.sampler import Sampler
+from otil_ros.robot.sampler import Sampler, Transition
 from otil_ros.robot.spec import MAX_STEPS, Robot, TopicSpec
 
 
@@ -71,7 +71,8 @@ def sample(bag: Bag, layout: Layout) -> Episode:
         raise OtilError(f"it spans more than {MAX_STEPS:,} steps")
     sampler = Sampler(layout)
     state_keys = {spec.key for spec in robot.state}
-    steps, holes = [], []
+    steps: list[Transition] = []
+    holes: list[list[float]] = []
     start, ticks, problem = None, 0, None
 
     def tick_until(end: int) -> None:
@@ -104,7 +105,9 @@ def sample(bag: Bag, layout: Layout) -> Episode:
         name = layout.names[np.isnan(sampler.readings).argmax()]
         raise OtilError(next(iter(skipped), f"no message gives {name}"))
     notes += [f"{cause} (skipped {count})" for cause, count in skipped.items()]
-    notes += [f"a hole in the state from {a:.1f} s to {b:.1f} s: no step spans it" for a, b in holes[:5]]
+    notes += [
+        f"a hole in the state from {a:.1f} s to {b:.1f} s: no step spans it" for a, b in holes[:5]
+    ]
     if len(holes) > 5:
         notes.append(f"{len(holes) - 5} more holes; if a state topic is slow, set its `max_age`")
     return replace(Episode.of(steps), notes=tuple(notes))
@@ -119,7 +122,9 @@ def _decode(bag: Bag, layout: Layout, skipped: Counter[str]) -> list[_Event]:
     for time, topic, data in messages:
         signal = signals[topic]
         try:
-            events.append(_Event(time - messages[0].time, signal.spec.key, signal.kind.decode(data)))
+            events.append(
+                _Event(time - messages[0].time, signal.spec.key, signal.kind.decode(data))
+            )
         except OtilError as error:
             skipped[f"a message on {topic} is unusable: {error}"] += 1
     if not events:

@@ -1,10 +1,10 @@
 """Episodes from the paths that a user gives."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import Path
-import re
 
 from otil_ros.demos.bag import is_needed, layout_of, sample, scored_episodes
 from otil_ros.demos.episode import Episode

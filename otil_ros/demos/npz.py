@@ -20,7 +20,11 @@ def read_npz(path: Path) -> list[Episode]:
     try:
         with zipfile.ZipFile(path), np.load(path) as file:
             keys = list(file)
-            found = {key: file[key].astype(np.float64) for key in ("observations", "actions") if key in file}
+            found = {
+                key: file[key].astype(np.float64)
+                for key in ("observations", "actions")
+                if key in file
+            }
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
         raise OtilError(f"{path} is not an .npz file of numbers: {error}") from error
     if "observations" not in found:
@@ -34,7 +38,9 @@ def read_npz(path: Path) -> list[Episode]:
     actions = found.get("actions", states[:, 1:, :0])
     count, steps = actions.shape[:2]
     if not steps or count != len(states) or states.shape[1] not in (steps, steps + 1):
-        raise OtilError(f"{path}: `observations` {states.shape} and `actions` {actions.shape} do not pair up")
+        raise OtilError(
+            f"{path}: `observations` {states.shape} and `actions` {actions.shape} do not pair up"
+        )
     states = np.concatenate([states, states[:, -1:]], axis=1)
     return [
         Episode(states[at, :steps], actions[at], states[at, 1 : steps + 1], name=f"{path}[{at}]")

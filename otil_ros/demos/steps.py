@@ -75,7 +75,9 @@ class StepCodec:
             int(episode),
             int(index),
             stamp,
-            None if outcome else Transition(body[: self._state], body[self._state : middle], body[middle:]),
+            None
+            if outcome
+            else Transition(body[: self._state], body[self._state : middle], body[middle:]),
             Outcome(int(outcome)) if outcome else None,
             bool(driven),
             reward,
@@ -107,7 +109,9 @@ class Assembler:
 
     def unfinished(self) -> list[Episode]:
         """The episodes that are whole so far, and have not ended."""
-        return [_episode(steps, Outcome.STOPPED) for steps in self._open.values() if _in_order(steps)]
+        return [
+            _episode(steps, Outcome.STOPPED) for steps in self._open.values() if _in_order(steps)
+        ]
 
 
 def _in_order(steps: list[Step]) -> bool:

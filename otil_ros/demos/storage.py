@@ -51,7 +51,13 @@ def read_bag(files: list[Path], wanted: Callable[[str], bool]) -> Bag:
             count = len(bag.messages)
             try:
                 bag.messages.extend(map(_inflate, read(_plain(file, stack), bag, wanted)))
-            except (McapError, struct.error, sqlite3.Error, zstandard.ZstdError, ValueError) as error:
+            except (
+                McapError,
+                struct.error,
+                sqlite3.Error,
+                zstandard.ZstdError,
+                ValueError,
+            ) as error:
                 if len(bag.messages) == count and not bag.types:
                     problem = "it ends too early" if isinstance(error, EndOfFile) else error
                     raise OtilError(f"{file} cannot be read as a bag: {problem}") from error

@@ -45,12 +45,15 @@ class Replay:
         self._added += len(rows)
 
     def sample(self, size: int, demos: int) -> Batch:
-        places = torch.randint(self._demos, (demos,))
+        places = torch.empty(size, dtype=torch.int64, device=self._table.device)
+        places[:demos].random_(self._demos)
         if size > demos:
             end = self._demos + min(self._added, self._settings.capacity)
-            places = torch.cat([places, torch.randint(self._demos, end, (size - demos,))])
-        states, actions, returns, later, discounts = self._table[places].split(self._widths, dim=1)
-        return Batch(states, actions, returns[:, 0], later, discounts[:, 0], demos)
+            places[demos:].random_(self._demos, end)
+        states, actions, returns, later, discounts = self._table.index_select(
+            0, places
+        ).split_with_sizes(self._widths, dim=1)
+        return Batch(states, actions, returns, later, discounts, demos)
 
     def _rows(self, episode: Episode, rewards: Floats) -> Tensor:
         gamma, units = self._settings.gamma, self._units
@@ -62,7 +65,7 @@ class Replay:
         # A sum stops at the episode's end and at a hole.
         joined = np.append((episode.next_states[:-1] == episode.states[1:]).all(axis=1), False)
         last = np.arange(len(episode))
-        returns, discounts = rewards.copy(), np.full(len(episode), gamma)
+        returns, discounts = rewards.astype(float), np.full(len(episode), gamma)
         for _ in range(self._settings.lookahead - 1):
             more = joined[last]
             last = last + more

@@ -13,7 +13,7 @@ class Settings:
     lookahead: int = 3  # Steps summed into each return before bootstrapping.
     critic_rate: float = 1e-3
     actor_rate: float = 3e-4
-    tau: float = 0.01  # How fast the target critics follow.
+    tau: float = 0.02  # How fast the target critics follow, at each actor update.
     actor_delay: int = 2  # Critic updates for each actor update.
     averaging: float = 0.002  # How fast the delivered weights follow the actor's.
     target_noise: float = 0.1
@@ -21,6 +21,6 @@ class Settings:
     noise_seconds: float = 0.15  # On a robot, how long the noise stays correlated.
     clone_updates: int = 3000
     clone_rate: float = 1e-3
-    clone_weight: float = 0.1  # The pull towards the demos' actions, beside the critics'.
+    clone_weight: float = 3.0  # The pull towards the demos' actions, beside the critics'.
     warm_up: int = 1000  # Critic updates before the actor may move.
     demo_reward: float = 0.55  # The demos' label, as a share of alpha.

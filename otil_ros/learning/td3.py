@@ -1,13 +1,11 @@
 """Updates for continuous actions: TD3 (Fujimoto et al., arXiv 1802.09477) from a clone."""
 
-from copy import deepcopy
-
 import torch
-from torch import nn
-from torch.nn.functional import mse_loss
+from torch import Tensor
 
 from otil_ros.arrays import Floats
-from otil_ros.learning.networks import Actor, Critics
+from otil_ros.learning.adam import Adam
+from otil_ros.learning.networks import Network
 from otil_ros.learning.replay import Batch, Replay
 from otil_ros.learning.settings import Settings
 
@@ -17,62 +15,67 @@ class TD3:
 
     def __init__(self, state: int, action: int, settings: Settings, device: str) -> None:
         self._settings = settings
-        self._actor = Actor(state, action, settings.hidden).to(device)
-        self._critics = Critics(state, action, settings.hidden).to(device)
-        self._average, self._targets = deepcopy(self._actor), deepcopy(self._critics)
-        self._actor_step = torch.optim.Adam(self._actor.parameters(), settings.actor_rate, fused=True)
-        self._critic_step = torch.optim.Adam(self._critics.parameters(), settings.critic_rate, fused=True)
+        hidden = [settings.hidden] * 2
+        self._actor, self._average = (
+            Network([state, *hidden, action], 1, False, device) for _ in range(2)
+        )
+        self._critics, self._targets = (
+            Network([state + action, *hidden, 1], 2, True, device) for _ in range(2)
+        )
+        self._targets.follow(self._critics, 1.0)
+        self._actor_adam, self._critic_adam = Adam(self._actor), Adam(self._critics)
         self._updates = 0
 
+    @torch.inference_mode()
     def start(self, replay: Replay) -> None:
-        """Behaviour cloning."""
-        settings = self._settings
-        step = torch.optim.Adam(self._actor.parameters(), settings.clone_rate, fused=True)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(step, settings.clone_updates)
-        for _ in range(settings.clone_updates):
+        """Behaviour cloning: the mean squared error to the demos' actions."""
+        settings, adam = self._settings, Adam(self._actor)
+        for done in range(settings.clone_updates):
             batch = replay.sample(settings.batch, demos=settings.batch)
-            _descend(step, mse_loss(self._actor(batch.states), batch.actions))
-            schedule.step()
-        _follow(self._average, self._actor, 1.0)
+            actions = self._act(batch.states)
+            self._back_through_actor(actions, (actions - batch.actions) * (2 / actions.numel()))
+            adam.step(settings.clone_rate * (1 - done / settings.clone_updates))
+        self._average.follow(self._actor, 1.0)
 
+    @torch.inference_mode()
     def update(self, replay: Replay) -> None:
         settings = self._settings
         batch = replay.sample(settings.batch, demos=round(settings.batch * settings.demo_share))
         self._update_critics(batch)
         self._updates += 1
         if self._updates % settings.actor_delay == 0:
-            _follow(self._targets, self._critics, settings.tau * settings.actor_delay)
+            self._targets.follow(self._critics, settings.tau)
             if self._updates > settings.warm_up:
                 self._update_actor(batch)
 
     def _update_critics(self, batch: Batch) -> None:
-        with torch.no_grad():
-            later = self._actor(batch.later_states)
-            later = (later + self._settings.target_noise * torch.randn_like(later)).clamp(-1, 1)
-            value = self._targets(batch.later_states, later).mean(dim=0)
-            target = batch.returns + batch.discounts * value
-        values = self._critics(batch.states, batch.actions)
-        _descend(self._critic_step, mse_loss(values, target.expand_as(values)))
+        """Minimise (Q(s, a) - returns - discounts * mean Q'(s', actor(s') + noise))^2."""
+        later = self._act(batch.later_states)
+        later.add_(torch.randn_like(later), alpha=self._settings.target_noise).clamp_(-1, 1)
+        value = self._targets.forward(torch.cat([batch.later_states, later], dim=1)).mean(dim=0)
+        target = torch.addcmul(batch.returns, batch.discounts, value)
+        values = self._critics.forward(torch.cat([batch.states, batch.actions], dim=1))
+        self._critics.backward(values.sub_(target).mul_(2 / values.numel()))
+        self._critic_adam.step(self._settings.critic_rate)
 
     def _update_actor(self, batch: Batch) -> None:
-        actions = self._actor(batch.states)
-        value = self._critics(batch.states, actions)
-        drift = mse_loss(actions[: batch.demos], batch.actions[: batch.demos])
-        loss = self._settings.clone_weight * drift - value.mean() / value.detach().abs().mean()
-        _descend(self._actor_step, loss)
-        _follow(self._average, self._actor, self._settings.averaging)
+        """Minimise -Q(s, actor(s)) / mean |Q|, plus the weighted squared error on the demos."""
+        settings = self._settings
+        actions = self._act(batch.states)
+        values = self._critics.forward(torch.cat([batch.states, actions], dim=1))
+        by_value = torch.ones_like(values).div_(-values.abs().sum())
+        gradient = self._critics.input_gradient(by_value, batch.states.shape[1])
+        error = actions[: batch.demos] - batch.actions[: batch.demos]
+        gradient[: batch.demos].add_(error, alpha=2 * settings.clone_weight / error.numel())
+        self._back_through_actor(actions, gradient)
+        self._actor_adam.step(settings.actor_rate)
+        self._average.follow(self._actor, settings.averaging)
+
+    def _act(self, states: Tensor) -> Tensor:
+        return self._actor.forward(states)[0].tanh_()
+
+    def _back_through_actor(self, actions: Tensor, gradient: Tensor) -> None:
+        self._actor.backward(torch.ops.aten.tanh_backward.default(gradient, actions)[None])
 
     def weights(self, averaged: bool) -> list[tuple[Floats, Floats]]:
         return (self._average if averaged else self._actor).arrays()
-
-
-def _descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
-    optimiser.zero_grad()
-    torch.autograd.backward(loss, inputs=optimiser.param_groups[0]["params"])
-    optimiser.step()
-
-
-@torch.no_grad()
-def _follow(follower: nn.Module, leader: nn.Module, rate: float) -> None:
-    for ours, theirs in zip(follower.parameters(), leader.parameters(), strict=True):
-        ours.lerp_(theirs, rate)

@@ -24,5 +24,5 @@ def fit_units(objective: Objective, low: Floats, high: Floats) -> Units:
     middle = np.where(anchored, 0.0, (used.max(axis=0) + used.min(axis=0)) / 2)
     reach = np.maximum(HEADROOM * np.abs(used - middle).max(axis=0), 1e-6)
     low, high = np.where(limited, low, middle - reach), np.where(limited, high, middle + reach)
-    scale = objective.pwil.scale[: states.shape[1]]
+    scale = objective.scale[: states.shape[1]]
     return Units(states.mean(axis=0), scale, (high + low) / 2, (high - low) / 2, anchors)

@@ -101,7 +101,9 @@ class Policy:
             arrays = safetensors.numpy.load(data)
             about = json.loads(arrays.pop("about").tobytes())
             if about["format"] != FORMAT:
-                raise ValueError(f"its format is {about['format']}, and this version reads {FORMAT}")
+                raise ValueError(
+                    f"its format is {about['format']}, and this version reads {FORMAT}"
+                )
             layers = [
                 (arrays[f"weight{at}"].astype(np.float64), arrays[f"bias{at}"].astype(np.float64))
                 for at in range(about["layers"])

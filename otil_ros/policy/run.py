@@ -12,6 +12,12 @@ from otil_ros.policy.policy import Policy
 FORMAT = 1
 
 
+def claim_folder(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise OtilError(f"{folder} is not empty, and a run is never overwritten: name a new folder")
+
+
 @dataclass(frozen=True)
 class Run:
     """`run.json` says what was trained, and the newest file in `policies/` is the result.
@@ -23,9 +29,8 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, about: dict[str, Any]) -> "Run":
-        if folder.exists() and any(folder.iterdir()):
-            raise OtilError(f"{folder} is not empty, and a run is never overwritten: name a new folder")
-        (folder / "policies").mkdir(parents=True)
+        claim_folder(folder)
+        (folder / "policies").mkdir()
         with (folder / "run.json").open("x", encoding="utf-8") as file:
             json.dump({"format": FORMAT, **about}, file, indent=2)
         return cls(folder)

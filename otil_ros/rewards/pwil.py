@@ -1,6 +1,5 @@
 """Primal Wasserstein Imitation Learning (Dadashi et al., arXiv 2006.04678)."""
 
-import hashlib
 import math
 import sys
 
@@ -29,7 +28,7 @@ class PWIL:
         horizon: T, the steps in an episode.
         alpha: the largest reward.
         beta: how fast the reward falls with distance.
-        min_scale: a floor on sigma, the atoms' standard deviation per coordinate.
+        scale: sigma, (d,). By default, the atoms' standard deviation per coordinate.
     """
 
     def __init__(
@@ -38,7 +37,7 @@ class PWIL:
         horizon: int = 1000,
         alpha: float = 5.0,
         beta: float = 5.0,
-        min_scale: float = 0.0,
+        scale: ArrayLike | None = None,
     ) -> None:
         points = np.asarray(atoms, np.float64)
         if points.ndim != 2 or not points.size:
@@ -52,7 +51,9 @@ class PWIL:
             raise OtilError(f"alpha and beta must be positive, not {alpha} and {beta}")
         self.horizon, self.alpha, self.beta = int(horizon), float(alpha), float(beta)
         self.size, self.width = points.shape
-        self.scale = spread(points, min_scale)
+        self.scale = spread(points) if scale is None else np.array(scale, np.float64)
+        if self.scale.shape != (self.width,) or not (self.scale > 0).all():
+            raise OtilError(f"scale must be {self.width} positive numbers")
         self._origin = points[0].copy()
         self._atoms = np.ascontiguousarray(self._scaled(points).T)
         self.reset()
@@ -93,13 +94,6 @@ class PWIL:
     def wasserstein(self, episode: ArrayLike) -> float:
         """The cost of the best coupling of the same, so at most `greedy_cost`."""
         return wasserstein(self._scaled(np.asarray(episode, np.float64)), self._atoms.T)
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for two instances only if they pay the same rewards."""
-        settings = np.array([self.horizon, self.alpha, self.beta, self.size])
-        parts = (settings, self._origin, self.scale, self._atoms)
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
 
     def _scaled(self, points: Floats) -> Floats:
         if points.shape[-1:] != (self.width,):

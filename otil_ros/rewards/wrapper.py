@@ -37,4 +37,10 @@ class PWILReward(gym.Wrapper[Any, Any, Any, Any]):
         atom = np.concatenate([self._state, gym.spaces.flatten(self.action_space, action)])
         self._state = gym.spaces.flatten(self.observation_space, observation)
         reward = self.pwil.step(atom[: self.pwil.width])
-        return observation, reward, terminated, truncated or self.pwil.steps == self.pwil.horizon, info
+        return (
+            observation,
+            reward,
+            terminated,
+            truncated or self.pwil.steps == self.pwil.horizon,
+            info,
+        )

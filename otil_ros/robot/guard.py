@@ -68,11 +68,11 @@ class Guard:
         return message
 
     def begin(self, readings: Floats, in_force: Floats) -> None:
-        """Take over with no jump from the command in force, or from where the robot is."""
+        """Take over with no jump: positions from the command in force, and the rest from a stop."""
         layout = self.layout
         measured = layout.positions(readings, 0.0)
         start = np.where(np.abs(in_force - measured) <= self._lead, in_force, measured)
-        start = np.where(self._position, start, in_force)
+        start = np.where(self._position, start, layout.stop)
         inside = np.clip(start, layout.low, layout.high)
         outside = self._position & (np.abs(inside - start) > self._change)
         if outside.any():
@@ -132,7 +132,10 @@ def _clip(values: Floats, low: Floats, high: Floats) -> Floats:
 
 
 def _check_orientations(kind: MessageType, message: Any, name: str, path: str) -> None:
-    if name == QUATERNION and abs(math.hypot(message.x, message.y, message.z, message.w) - 1) > 0.01:
+    if (
+        name == QUATERNION
+        and abs(math.hypot(message.x, message.y, message.z, message.w) - 1) > 0.01
+    ):
         raise OtilError(f"{path[:-1]} must be a unit quaternion: give x, y, z, w under `fixed`")
     for field, (shape, detail) in kind.fields(name).items():
         if shape == Nodetype.NAME:

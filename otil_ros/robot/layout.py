@@ -60,7 +60,8 @@ class Layout:
     def _plan_state(self) -> None:
         self.bounds = np.tile([[-np.inf], [np.inf]], self.sensed)
         self.state_names: list[str] = []
-        sources, origins, cosines = [], [], []
+        sources: list[int] = []
+        origins, cosines = [], []
         for spec, channel in zip(self.robot.state, self.state, strict=True):
             for label, limits in spec.bounds.items():
                 self.bounds[:, self._place(spec, label)] = limits

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Mask
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
 
 # Without `max_age`, a reading is stale after 2.5 of its own periods, within these seconds.
 FRESH_FOR = (0.2, 3.0)
+DRIFT = 0.01  # A robot that has moved this far away from a position target no longer follows it.
 
 
 class Transition(NamedTuple):
@@ -35,6 +36,8 @@ class Sampler:
             self._channels.setdefault(channel.signal.spec.key, []).append(channel)
         self._motions: dict[str, tuple[Any, float]] = {}
         self._complaints: dict[str, str] = {}
+        self._commands = {spec.key for spec in layout.robot.action}
+        self._lead = np.zeros(len(layout.action_names))
         self._open: Floats | None = None
 
     def hear(self, key: str, message: Any, now: float) -> None:
@@ -51,8 +54,15 @@ class Sampler:
                 self.readings[places] = values
                 self._heard[1:, places] = self._heard[:2, places]
                 self._heard[0, places] = now
-        if channels[0].signal.timed:
-            self._motions[key] = message, now
+        if key in self._commands:
+            places = channels[-1].places - self.layout.sensed
+            self._lead[places] = self._leads()[places]
+            if channels[-1].signal.timed:
+                self._motions[key] = message, now
+
+    def _leads(self) -> Floats:
+        targets = self.readings[self.layout.sensed :]
+        return np.abs(targets - self.layout.positions(self.readings, np.nan))
 
     def _read(self, channel: Channel, message: Any, age: float) -> tuple[Any, Floats]:
         places, values = channel.signal.read(message, age)
@@ -86,6 +96,10 @@ class Sampler:
         """For each state topic, the seconds since its oldest reading came."""
         return {c.topic: float(now - self._heard[0, c.places].min()) for c in self.layout.state}
 
+    def in_force(self, now: float) -> Mask:
+        """The coordinates of the command for which a message still holds."""
+        return now - self._heard[0, self.layout.sensed :] <= self._timeout
+
     def command(self, now: float) -> Floats:
         """The command in force. With none, it is the one that would leave the robot at rest."""
         layout = self.layout
@@ -95,7 +109,7 @@ class Sampler:
                 self.readings[places] = values
             except OtilError:  # A later point is bad: the last good one stays in force.
                 del self._motions[key]
-        held = now - self._heard[0, layout.sensed :] <= self._timeout
+        held = self.in_force(now)
         if held.all():
             return self.readings[layout.sensed :].copy()
         measured = layout.positions(self.readings, np.nan)
@@ -120,8 +134,10 @@ class Sampler:
         """The state at the last tick, unless it was stale."""
         return self._open
 
-    def restart(self) -> None:
-        """Drop the open step, so that none spans a reset."""
+    def restart(self, now: float) -> None:
+        """Begin an episode: drop the open step, and targets that a reset took the robot from."""
+        self.command(now)
+        self._heard[:, self.layout.sensed :][:, self._leads() > self._lead + DRIFT] = np.nan
         self._open = None
 
     def forget(self) -> None:

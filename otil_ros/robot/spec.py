@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 ALPHA = 5.0
-BETA = 1.5
+BETA = 4.0
 MAX_STEPS = 1_000_000
 
 
@@ -127,6 +127,7 @@ class ActionSpec(TopicSpec):
 class RewardSpec(Section):
     alpha: Positive = ALPHA
     beta: Positive = BETA
+    match: Literal["nearest", "pooled"] = "nearest"
     min_scale: Annotated[FiniteFloat, Field(ge=0)] = 0.01
 
 

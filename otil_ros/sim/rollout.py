@@ -9,25 +9,10 @@ import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.demos.episode import Episode, Outcome
-from otil_ros.errors import OtilError
 from otil_ros.policy.policy import Explorer, Policy
 from otil_ros.robot.sampler import Transition
 
 Env = gym.Env[Any, Any]
-
-
-def make_env(name: str, arguments: dict[str, Any]) -> Env:
-    """A registered Gymnasium task whose observations and actions are vectors."""
-    try:
-        env = gym.make(name, **arguments)
-    except (gym.error.Error, ImportError, TypeError) as error:
-        raise OtilError(f"--env {name}: {error}") from error
-    for space in (env.observation_space, env.action_space):
-        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
-            raise OtilError(f"--env {name}: its spaces must be vectors, and one is {space}")
-    if not env.spec or not env.spec.max_episode_steps:
-        raise OtilError(f"--env {name} has no time limit: give --env-arg max_episode_steps=N")
-    return env
 
 
 def _play(
@@ -38,7 +23,12 @@ def _play(
     while not (terminated or truncated):
         wish = act(state)
         next_state, reward, terminated, truncated, info = env.step(wish)
-        yield Transition(state, info.get("command", wish), next_state), float(reward), terminated, info
+        yield (
+            Transition(state, info.get("command", wish), next_state),
+            float(reward),
+            terminated,
+            info,
+        )
         state = next_state
 
 
@@ -67,8 +57,12 @@ class Evaluation:
     successes: list[bool]
     """Empty if the task does not define success."""
 
+    @property
+    def success_rate(self) -> float:
+        return float(np.mean(self.successes))
+
     def as_json(self) -> dict[str, Any]:
-        success = {"success_rate": float(np.mean(self.successes))} if self.successes else {}
+        success = {"success_rate": self.success_rate} if self.successes else {}
         return {"mean_return": float(np.mean(self.returns)), **success, "returns": self.returns}
 
 

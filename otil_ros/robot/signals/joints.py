@@ -66,7 +66,9 @@ class JointTrajectory(_NamedJoints):
         points = message.points
         if not points:
             raise OtilError("the trajectory has no points")
-        times = [point.time_from_start.sec + point.time_from_start.nanosec / 1e9 for point in points]
+        times = [
+            point.time_from_start.sec + point.time_from_start.nanosec / 1e9 for point in points
+        ]
         index, share = divmod(float(np.interp(age, times, range(len(points)))), 1)
         ours, before = self._point(message, int(index))
         if not share:

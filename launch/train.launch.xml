@@ -1,0 +1,34 @@
+<launch>
+  <!-- Trains through topics: call otil/arm. -->
+  <arg name="robot" description="A robot file, or the name of a preset"/>
+  <arg name="demos" description="A bag, a folder of bags, or an .npz file"/>
+  <arg name="out" description="A new folder for the run"/>
+  <arg name="steps" default="10000" description="Steps to train for"/>
+  <arg name="seed" default="0" description="Seeds the learner, and a simulated robot's starts"/>
+  <arg name="device" default="cpu" description="The learner's torch device"/>
+  <arg name="namespace" default="" description="The namespace of the robot's topics"/>
+  <arg name="use_sim_time" default="false" description="Follow /clock"/>
+  <arg name="sim" default="false" description="Start a simulated robot too, in a ROS domain of its own"/>
+
+  <include file="$(dirname)/sim.launch.xml" if="$(var sim)">
+    <arg name="robot" value="$(var robot)"/>
+  </include>
+  <node pkg="otil_ros" exec="bridge_node" namespace="$(var namespace)" output="screen">
+    <param name="robot" value="$(var robot)" type="str"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+  </node>
+  <node pkg="otil_ros" exec="reward_node" namespace="$(var namespace)" output="screen">
+    <param name="robot" value="$(var robot)" type="str"/>
+    <param name="demos" value="$(var demos)" type="str"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+  </node>
+  <node pkg="otil_ros" exec="learner_node" namespace="$(var namespace)" output="screen">
+    <param name="robot" value="$(var robot)" type="str"/>
+    <param name="demos" value="$(var demos)" type="str"/>
+    <param name="out" value="$(var out)" type="str"/>
+    <param name="steps" value="$(var steps)"/>
+    <param name="seed" value="$(var seed)"/>
+    <param name="device" value="$(var device)" type="str"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+  </node>
+</launch>

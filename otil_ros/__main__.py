@@ -1,0 +1,3 @@
+from otil_ros.cli.main import main
+
+main()

@@ -1,0 +1,110 @@
+"""Run the whole workflow on a simulated robot: record, train, drive and evaluate."""
+
+import argparse
+import time
+from pathlib import Path
+from types import ModuleType
+
+from otil_ros.cli import train
+from otil_ros.cli.common import count, result, seed, tell
+from otil_ros.errors import OtilError
+
+LIVE_EPISODES = 3
+STARTS, FIRST_START = 50, 1_000_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--robot", default="push", help="push (an arm; the default) or dock (a base)"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)"
+    )
+    parser.add_argument("--num-demos", type=count, default=10, metavar="N")
+    parser.add_argument("--steps", type=count, default=20_000, help="default: %(default)s")
+    parser.add_argument("--seed", type=seed, default=0)
+
+
+def _import_live() -> ModuleType:
+    try:
+        from otil_ros.nodes import rehearsal
+    except ImportError as error:
+        raise OtilError(
+            f"the demo needs ROS 2: source one, or install the `ros` extra ({error})"
+        ) from error
+    return rehearsal
+
+
+def run(args: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from otil_ros.demos.load import load_demos
+    from otil_ros.policy.run import Run, claim_folder
+    from otil_ros.report.paths import plot_run
+    from otil_ros.robot.file import load_robot
+    from otil_ros.sim.problem import problem_of
+    from otil_ros.sim.rollout import evaluate
+
+    live = _import_live()
+    robot = load_robot(args.robot)
+    folder = (args.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))).absolute()
+    bags, trained, logs, plot = (folder / name for name in ("demos", "run", "logs", "result.png"))
+    claim_folder(folder)
+    logs.mkdir()
+
+    tell(
+        f"1/5 Starting the simulated robot `{robot.name}` on localhost, "
+        f"ROS_DOMAIN_ID={live.private_domain()}"
+    )
+    tell("2/5 A scripted operator teleoperates it, and the recorder saves bags")
+    with (
+        live.rehearsal(args.robot, logs) as person,
+        tqdm(total=args.num_demos, unit="demo", desc="Recording") as bar,
+    ):
+        person.record(bags, args.num_demos, args.seed, bar.update)
+
+    tell("3/5 PWIL trains a policy from the bags")
+    options = {
+        "demos": [bags],
+        "out": trained,
+        "algo": "pwil",
+        "device": "cpu",
+        "env": None,
+        "env_arg": [],
+    }
+    train.train(argparse.Namespace(**vars(args) | options))
+
+    tell("4/5 The bridge drives the robot over ROS, and the reward node scores each step")
+    with live.rehearsal(args.robot, logs) as person:
+        episodes = person.drive(
+            trained, bags, LIVE_EPISODES, args.seed + FIRST_START, _tell_episode
+        )
+
+    tell(f"5/5 Evaluating on {STARTS} unseen starts")
+    run = Run(trained)
+    env = problem_of(run.about).env
+    policy, clone = (
+        evaluate(env, each, STARTS, FIRST_START) for each in (run.policy(), run.clone())
+    )
+    plot_run(plot, run, load_demos([bags], robot), policy, clone)
+    result(
+        args,
+        {
+            "success_rate": policy.success_rate,
+            "bc_success_rate": clone.success_rate,
+            "live_episodes": episodes,
+            "demos": str(bags),
+            "policy": str(trained),
+            "plot": str(plot),
+        },
+        f"Success over {STARTS} unseen starts: "
+        f"PWIL {policy.success_rate:.0%}, behaviour cloning {clone.success_rate:.0%}",
+        f"Bags:   {bags}",
+        f"Policy: {trained}",
+        f"Plot:   {plot}",
+    )
+
+
+def _tell_episode(summary: dict[str, float]) -> None:
+    verdict = "success" if summary["success"] else "no success"
+    tell(f"    {summary['steps']} rewards, return {summary['return']:.1f}: {verdict}")

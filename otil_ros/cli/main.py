@@ -1,0 +1,28 @@
+"""Parses the command line. A verb imports what it needs only when it runs, so help is quick."""
+
+import argparse
+import sys
+
+from otil_ros.cli import demo, evaluate, score, train
+from otil_ros.errors import OtilError, explain
+
+_VERBS = {"demo": demo, "score": score, "train": train, "eval": evaluate}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        prog="otil", description="Imitation learning for ROS 2 robots."
+    )
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    for name, verb in _VERBS.items():
+        options = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
+        verb.configure(options)
+        options.add_argument("--json", action="store_true", help="print the result as JSON")
+        options.set_defaults(run=verb.run)
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+    except (OtilError, OSError) as error:
+        sys.exit(f"error: {explain(error)}")
+    except KeyboardInterrupt:
+        sys.exit(130)

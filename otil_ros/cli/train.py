@@ -1,0 +1,88 @@
+"""Train a policy from demos, in simulation."""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from otil_ros.cli.common import ROBOT_HELP, add_demos, count, result, seed, tell
+from otil_ros.errors import OtilError
+
+
+def _argument(text: str) -> tuple[str, Any]:
+    import yaml
+
+    name, value = text.split("=", 1)
+    try:
+        return name, float(value) if "e-" in value.lower() else yaml.safe_load(value)
+    except (ValueError, yaml.YAMLError):
+        return name, value
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--robot", help=ROBOT_HELP)
+    what.add_argument("--env", metavar="ID", help="a Gymnasium task, such as Hopper-v5")
+    parser.add_argument(
+        "--env-arg",
+        type=_argument,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an argument for gymnasium.make",
+    )
+    add_demos(parser)
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a new folder for the run"
+    )
+    parser.add_argument(
+        "--algo", choices=["pwil", "bc"], default="pwil", help="bc needs no simulator"
+    )
+    parser.add_argument("--steps", type=count, default=30_000, help="default: %(default)s")
+    parser.add_argument("--seed", type=seed, default=0)
+    parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
+
+
+def run(args: argparse.Namespace) -> None:
+    taken = train(args)
+    result(
+        args,
+        {"out": str(args.out), "steps": taken},
+        f"Trained for {taken} steps. The run is in {args.out}",
+    )
+
+
+def train(args: argparse.Namespace) -> int:
+    """Returns the steps taken."""
+    from tqdm import tqdm
+
+    from otil_ros.demos.load import load_demos
+    from otil_ros.policy.run import Run
+    from otil_ros.robot.file import load_robot
+    from otil_ros.sim.problem import GymProblem, RobotProblem
+    from otil_ros.sim.rollout import Simulator
+
+    if args.env_arg and not args.env:
+        raise OtilError("--env-arg goes with --env")
+    demos = load_demos(args.demos, load_robot(args.robot) if args.robot else None, args.num_demos)
+    tell(*demos.notes)
+    problem = (
+        RobotProblem(demos.layout) if demos.layout else GymProblem(args.env, dict(args.env_arg))
+    )
+    objective = problem.objective(demos)
+    source = None if args.algo == "bc" else Simulator(problem.env, args.seed)
+
+    from otil_ros.learning.learner import Learner  # After the checks, as torch is slow to import.
+
+    learner = Learner(
+        objective, problem.signature, problem.limits, seed=args.seed, device=args.device
+    )
+    run = Run.create(
+        args.out, {**problem.about, "algo": args.algo, "seed": args.seed, **objective.about}
+    )
+    bar = tqdm(total=args.steps, unit="step", desc="Training", mininterval=1, disable=not source)
+    with bar, closing(learner.train(source, args.steps, run)) as progress:
+        taken = 0
+        for taken in progress:
+            bar.update(taken - bar.n)
+    return taken

@@ -1,0 +1,149 @@
+"""The live parts of `otil demo`: a simulated robot, a scripted operator, and a policy's turn."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.logging import LoggingSeverity
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from otil_ros.arrays import Floats
+from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, StepCodec
+from otil_ros.errors import OtilError
+from otil_ros.nodes.base import STEPS, OtilNode
+from otil_ros.nodes.commander import Commander
+from otil_ros.nodes.domain import isolate
+from otil_ros.nodes.listener import Listener
+from otil_ros.nodes.local import Caller, Process
+from otil_ros.robot.layout import Layout
+from otil_ros.sim.operator import Operator
+from otil_ros.sim.tasks import TASKS
+
+SPEED = 3.0  # The simulated robot runs this many times faster than real time.
+REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
+
+
+class Rehearsal(OtilNode):
+    """Plays the person: it starts nodes, calls their services and teleoperates."""
+
+    def __init__(self, robot: str, logs: Path) -> None:
+        overrides = [Parameter("robot", value=robot), Parameter("use_sim_time", value=True)]
+        super().__init__("operator", parameter_overrides=overrides, use_global_arguments=False)
+        if not (self.robot.sim and self.robot.sim.task):
+            raise OtilError(f"the demo needs a built-in task: use --robot {' or '.join(TASKS)}")
+        self.get_logger().set_level(LoggingSeverity.ERROR)
+        self._task, self._file, self._logs = TASKS[self.robot.sim.task], robot, logs
+        layout = Layout(self.robot)
+        self._listener = Listener(self, layout, lambda jump: self._commander.stop())
+        self._commander: Commander = Commander(self, self._listener, self._steer)
+        self._caller = Caller(self, self.spin_once)
+        self._codec = StepCodec(layout)
+        self._driven_ended = False
+        self.listen(STEP_TYPE, SCORED_TOPIC, self._hear_step, STEPS)
+
+    @contextmanager
+    def _nodes(self, seed: int, **nodes: dict[str, Path]) -> Iterator[None]:
+        settings: dict[str, dict[str, Any]] = {
+            name: {**own, "use_sim_time": True} for name, own in nodes.items()
+        }
+        settings["sim"] = {"publish_clock": True, "speed": SPEED, "seed": seed}
+        with ExitStack() as stack:
+            stack.callback(self._caller.processes.clear)
+            for name, own in settings.items():
+                process = Process(name, self._logs / f"{name}.log", robot=self._file, **own)
+                stack.callback(process.close)
+                self._caller.processes.append(process)
+            stack.callback(self._commander.close)
+            self._caller.wait(lambda: not self._listener.problem(), "the simulated robot")
+            yield
+
+    def record(self, folder: Path, count: int, seed: int, on_kept: Callable[[], object]) -> None:
+        """Record `count` demos. Like a person, the operator discards a botched one."""
+        rng, call = np.random.default_rng(seed), self._caller.insist
+        with self._nodes(seed, recorder={"out": folder}):
+            kept = 0
+            for _ in range(3 * count):
+                call("sim/reset")
+                self._caller.pause(REST_SECONDS / SPEED)
+                call("otil/record/start")
+                self._operator = Operator(self._task(), 1 / self.robot.rate, rng)
+                self._steps = self._resting = 0
+                self._commander.start()
+                self._caller.wait(lambda: self._commander.silent, "the operator")
+                if (
+                    self._operator.done
+                    and self._caller.call("sim/check")[0]
+                    and self._caller.call("otil/record/stop")[0]
+                ):
+                    kept += 1
+                    on_kept()
+                else:
+                    call("otil/record/discard")
+                if kept == count:
+                    return
+        raise OtilError(f"the scripted operator kept only {kept} demos; see {self._logs}")
+
+    def _steer(self, now: float) -> Floats | None:
+        robot, sampler = self.robot, self._listener.sampler
+        self._steps += 1
+        self._resting += self._operator.done
+        if (
+            sampler.problem(now)
+            or self._steps > robot.steps
+            or self._resting > REST_SECONDS * robot.rate
+        ):
+            self._commander.stop()
+            return None
+        return self._operator.act(sampler.readings)
+
+    def drive(
+        self,
+        run: Path,
+        demos: Path,
+        count: int,
+        seed: int,
+        on_episode: Callable[[dict[str, Any]], None],
+    ) -> list[dict[str, Any]]:
+        """Let the bridge run the policy, and return the reward node's summary of each episode."""
+        summaries = []
+        with self._nodes(seed, bridge={"policy": run}, reward={"demos": demos}):
+            self._caller.insist("otil/reset")
+            for _ in range(count):
+                self._driven_ended = False
+                self._caller.insist("otil/arm")
+                self._caller.wait(lambda: self._driven_ended, "the episode to end")
+                success = self._caller.call("sim/check")[0]
+                summaries.append(
+                    {**json.loads(self._caller.insist("otil/reset")), "success": success}
+                )
+                on_episode(summaries[-1])
+        return summaries
+
+    def _hear_step(self, data: bytes) -> None:
+        step = self._codec.decode(self._codec.kind.decode(data))
+        self._driven_ended |= step.driven and step.outcome is not None
+
+
+@contextmanager
+def rehearsal(robot: str, logs: Path) -> Iterator[Rehearsal]:
+    """Join ROS for a while, on localhost and in a domain other than the user's."""
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = Rehearsal(robot, logs)
+        try:
+            yield node
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.shutdown()
+
+
+def private_domain() -> int:
+    """Isolate this process. The domain is drawn at random, so that two demos do not meet."""
+    return isolate(80 + secrets.randbelow(20))

@@ -1,0 +1,153 @@
+"""Publishes one reward for each step of whoever drives the robot."""
+
+import json
+import secrets
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.demos.load import load_demos
+from otil_ros.demos.objective import Objective
+from otil_ros.demos.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
+from otil_ros.errors import OtilError
+from otil_ros.nodes.base import RECENT_STEPS, STEPS, OtilNode, run
+from otil_ros.nodes.listener import Listener
+from otil_ros.rewards.distance import load_solver
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.messages import message_type, set_time
+from otil_ros.robot.sampler import Transition
+
+_PLAIN, _STAMPED = "std_msgs/msg/Float64", "geometry_msgs/msg/Vector3Stamped"
+
+
+class RewardNode(OtilNode):
+    """It ticks by itself after `otil/reset`, and follows the bridge once that starts an episode."""
+
+    parameters: ClassVar = {"demos": ""}
+
+    def __init__(self) -> None:
+        super().__init__("reward_node")
+        demos = load_demos([self.required("demos")], self.robot)
+        for note in demos.notes:
+            self.get_logger().info(note)
+        self._objective = Objective(demos)
+        load_solver()
+        layout = Layout(self.robot)
+        self._codec = StepCodec(layout)
+        self._plain, self._stamped = message_type(_PLAIN).blank(), message_type(_STAMPED).blank()
+        self._plain_out = self.publisher(_PLAIN, "otil/reward", STEPS)
+        self._stamped_out = self.publisher(_STAMPED, "otil/reward_stamped", STEPS)
+        self._scored_out = self.publisher(STEP_TYPE, SCORED_TOPIC, STEPS)
+        self._name, self._count = f"{self.get_namespace()}#{secrets.token_hex(4)}", 0
+        self._begin(Step(self._name, 0, 0, 0.0))
+        self._listener = Listener(self, layout, self._clock_jumped)
+        self._timer = self.ticker(1 / self.robot.rate, self._tick)
+        self.listen(STEP_TYPE, STEP_TOPIC, self._follow, RECENT_STEPS)
+        self.serve("otil/reset", self._reset)
+
+    def _begin(self, first: Step) -> None:
+        self._objective.reward.reset()
+        self._current = replace(first, transition=None)
+        self._transitions: list[Transition] = []
+        self._rewards: list[float] = []
+        self._outcome: Outcome | None = None
+
+    def _tick(self) -> None:
+        now = self._listener.now()
+        if not (self._current.driven or self._outcome) and (
+            step := self._listener.sampler.tick(now)
+        ):
+            self._score(
+                replace(self._current, index=len(self._rewards), stamp=now, transition=step)
+            )
+            if len(self._rewards) == self.robot.steps:
+                self._end(Outcome.TIMEOUT)
+
+    def _follow(self, data: bytes) -> None:
+        step = self._codec.decode(self._codec.kind.decode(data))
+        if step.index == 0:
+            self._end(Outcome.STOPPED)
+            self._begin(step)
+        current = self._current
+        if (step.robot, step.episode) != (current.robot, current.episode) or self._outcome:
+            return
+        if step.index != len(self._rewards):  # Every later reward would be wrong.
+            self.get_logger().warning(f"step {len(self._rewards)} was lost: the episode ends there")
+            self._end(Outcome.STOPPED, step.index)
+        elif step.outcome:
+            self._end(step.outcome)
+        elif len(self._rewards) < self.robot.steps:
+            self._score(step)
+
+    def _score(self, step: Step) -> None:
+        assert step.transition
+        reward = self._objective.reward.step(np.concatenate(step.transition[:2]))
+        self._plain.data = reward
+        self._plain_out.publish(message_type(_PLAIN).encode(self._plain))
+        vector = self._stamped.vector
+        vector.x, vector.y, vector.z = reward, step.episode, step.index
+        set_time(self._stamped.header.stamp, step.stamp)
+        self._stamped_out.publish(message_type(_STAMPED).encode(self._stamped))
+        self._publish(replace(step, reward=reward))
+        self._transitions.append(step.transition)
+        self._rewards.append(reward)
+
+    def _end(self, outcome: Outcome, length: int | None = None) -> None:
+        if self._outcome is None and self._rewards:
+            index = len(self._rewards) if length is None else length
+            self._publish(replace(self._current, index=index, stamp=self.now(), outcome=outcome))
+        self._outcome = self._outcome or outcome
+
+    def _publish(self, step: Step) -> None:
+        self._scored_out.publish(
+            self._codec.encode(replace(step, fingerprint=self._objective.fingerprint))
+        )
+
+    def _clock_jumped(self, jump: str) -> None:
+        if self._rewards and not self._current.driven:
+            self.get_logger().warning(f"{jump}: the episode ends; call otil/reset")
+            self._end(Outcome.STOPPED)
+
+    def _reset(self) -> str:
+        self._end(Outcome.STOPPED)
+        summary = self._summary()
+        self._count += 1
+        self._begin(Step(self._name, self._count, 0, 0.0))
+        self._listener.sampler.restart(self._listener.now())
+        self._timer.reset()
+        self._tick()
+        return json.dumps(summary)
+
+    def _summary(self) -> dict[str, Any]:
+        if not self._rewards or not self._outcome:
+            return {"steps": 0, "return": 0.0}
+        episode = replace(
+            Episode.of(self._transitions, self._outcome), rewards=np.array(self._rewards)
+        )
+        try:
+            figures: dict[str, Any] = self._objective.score(episode).as_json()
+        except OtilError as error:  # Too large for the exact distance; the reset must still happen.
+            figures = {"steps": len(episode), "return": sum(self._rewards), "note": str(error)}
+        return {**figures, "outcome": self._outcome.name.lower()}
+
+    def status(self) -> tuple[bool, str, dict[str, Any]]:
+        doing = "scoring the bridge's steps" if self._current.driven else "scoring"
+        figures = {
+            "step": len(self._rewards),
+            "return": round(sum(self._rewards), 3),
+            "capacity left": round(1 - len(self._rewards) / self.robot.steps, 4),
+            "fingerprint": self._objective.fingerprint,
+        }
+        return self._listener.status(
+            "the episode is over: call otil/reset" if self._outcome else doing, figures
+        )
+
+
+def main() -> None:
+    run(RewardNode)
+
+
+if __name__ == "__main__":
+    main()

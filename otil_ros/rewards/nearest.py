@@ -1,0 +1,34 @@
+"""PWIL against whichever demo suits the episode best."""
+
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.rewards.pwil import PWIL
+
+
+class Nearest:
+    """Runs several couplings side by side, and pays the growth of the largest return.
+
+    An episode's return is then that of its best demo, though no step looks ahead, and every
+    reward still lies in (0, alpha]. With one coupling, this is that coupling.
+    """
+
+    def __init__(self, couplings: list[PWIL]) -> None:
+        self.couplings = couplings
+        self.reset()
+
+    def reset(self) -> None:
+        for coupling in self.couplings:
+            coupling.reset()
+        self._behind = np.zeros(len(self.couplings))
+
+    def step(self, x: Floats) -> float:
+        gains = [coupling.step(x) for coupling in self.couplings] - self._behind
+        reward = float(gains.max())
+        self._behind = reward - gains
+        return reward
+
+    @property
+    def leader(self) -> PWIL:
+        """The coupling that has paid most so far."""
+        return self.couplings[self._behind.argmin()]

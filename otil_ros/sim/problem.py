@@ -1,0 +1,84 @@
+"""What is trained for: a described robot, or a registered Gymnasium task."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.demos.load import Demos
+from otil_ros.demos.objective import Objective
+from otil_ros.errors import OtilError
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.spec import Robot
+from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.rollout import Env
+
+
+@dataclass
+class RobotProblem:
+    layout: Layout
+
+    @cached_property
+    def env(self) -> Env:
+        return RobotEnv(self.layout)
+
+    @property
+    def signature(self) -> dict[str, Any]:
+        return self.layout.signature
+
+    @property
+    def limits(self) -> tuple[Floats, Floats]:
+        return self.layout.low, self.layout.high
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"robot": self.layout.robot.model_dump(exclude_none=True)}
+
+    def objective(self, demos: Demos) -> Objective:
+        return Objective(demos)
+
+
+@dataclass
+class GymProblem:
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        try:
+            self.env: Env = gym.make(self.name, **self.arguments)
+        except (gym.error.Error, ImportError, TypeError) as error:
+            raise OtilError(f"--env {self.name}: {error}") from error
+        states, actions, spec = self.env.observation_space, self.env.action_space, self.env.spec
+        if not (isinstance(actions, gym.spaces.Box) and isinstance(states, gym.spaces.Box)):
+            raise OtilError(f"--env {self.name} has {states} and {actions}; both must be a Box")
+        if len(states.shape) != 1 or len(actions.shape) != 1:
+            raise OtilError(f"--env {self.name}: its observations and actions must be vectors")
+        if not (spec and spec.max_episode_steps):
+            raise OtilError(
+                f"--env {self.name} has no time limit: give --env-arg max_episode_steps=N"
+            )
+        self._horizon, self._widths = spec.max_episode_steps, (states.shape[0], actions.shape[0])
+        self.limits = actions.low.astype(np.float64), actions.high.astype(np.float64)
+        self.about = {"env": self.name, "env_arguments": self.arguments}
+        self.signature = {
+            "env": self.name,
+            "state": [f"observation.{at}" for at in range(states.shape[0])],
+            "action": [f"action.{at}" for at in range(actions.shape[0])],
+        }
+
+    def objective(self, demos: Demos) -> Objective:
+        demos.require(self._widths, f"{self.name} has")
+        return Objective(demos, self._horizon)
+
+
+Problem = RobotProblem | GymProblem
+
+
+def problem_of(about: dict[str, Any]) -> Problem:
+    """The problem that a run was trained for, from its `about`."""
+    if "env" in about:
+        return GymProblem(about["env"], about["env_arguments"])
+    return RobotProblem(Layout(Robot.model_validate(about["robot"])))

@@ -1,0 +1,62 @@
+"""Metadata lives here: a [project] table in pyproject.toml can make colcon skip executables."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "otil_ros"
+NODES = ["reward", "recorder", "bridge", "learner", "sim"]
+MESSAGES = [
+    "diagnostic-msgs",
+    "geometry-msgs",
+    "nav-msgs",
+    "sensor-msgs",
+    "std-msgs",
+    "std-srvs",
+    "trajectory-msgs",
+]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Imitation learning for ROS 2 robots, with no reward to write",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    # otil_ros/config is a link to config/, so the presets are found with or without ROS.
+    package_data={NAME: ["py.typed", "config/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.xml")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "gymnasium>=1.0",
+        "imageio",  # Gymnasium's MuJoCo tasks import it.
+        "matplotlib>=3.7",
+        "mcap>=1.5",
+        "mujoco>=3.2",
+        "numba>=0.59",
+        "numpy>=1.24",
+        "POT>=0.9.4",
+        "pydantic>=2.6",
+        "PyYAML",
+        "rosbags>=0.11",
+        "safetensors",
+        "scipy",
+        "torch>=2.4",
+        "tqdm",
+        "zstandard",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
+        "test": ["pytest", "hypothesis"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"otil = {NAME}.cli.main:main",
+            *(f"{node}_node = {NAME}.nodes.{node}:main" for node in NODES),
+        ]
+    },
+)
