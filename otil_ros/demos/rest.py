@@ -16,8 +16,9 @@ IDLE_NOISE = 0.005  # or a state within this much of its own unit.
 def trim(episode: Episode, layout: Layout) -> Episode:
     """Cut idle time off both ends, and note how much."""
     rate = layout.robot.rate
-    head = _idle_steps(episode.next_states, episode.actions, episode.states[0], layout)
-    tail = _idle_steps(episode.states[::-1], episode.actions[::-1], episode.next_states[-1], layout)
+    changes = episode.next_states - episode.states  # So a jump across a hole is not motion.
+    head = _idle_steps(changes, episode.actions, layout)
+    tail = _idle_steps(changes[::-1], episode.actions[::-1], layout)
     if head + tail >= len(episode):
         return episode
     head, tail = (steps if steps > IDLE_SECONDS * rate else 0 for steps in (head, tail))
@@ -29,11 +30,12 @@ def trim(episode: Episode, layout: Layout) -> Episode:
     return replace(episode[head : len(episode) - tail], notes=(*episode.notes, *notes))
 
 
-def _idle_steps(states: Floats, actions: Floats, rest: Floats, layout: Layout) -> int:
+def _idle_steps(changes: Floats, actions: Floats, layout: Layout) -> int:
+    travel = changes.cumsum(axis=0)
     poses = ~layout.state_is_rate if not layout.state_is_rate.all() else layout.state_is_rate
-    state_room = np.maximum(IDLE_SHARE * np.ptp(states, axis=0), IDLE_NOISE)
+    state_room = np.maximum(IDLE_SHARE * np.ptp(travel, axis=0), IDLE_NOISE)
     action_room = IDLE_SHARE * np.ptp(actions, axis=0)
-    moved = (np.abs(states - rest) > state_room)[:, poses].any(axis=1)
+    moved = (np.abs(travel) > state_room)[:, poses].any(axis=1)
     moved |= (np.abs(actions - _holding(actions[0], layout)) > action_room).any(axis=1)
     return int(moved.argmax()) if moved.any() else len(moved)
 

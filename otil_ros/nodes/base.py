@@ -174,6 +174,7 @@ def run(make: Callable[[], OtilNode]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(node, "interrupted", True))
         try:
+            node.get_logger().info("ready")
             node.work()
         finally:
             node.close()

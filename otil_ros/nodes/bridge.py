@@ -1,12 +1,10 @@
 """Lets a policy drive the robot, and numbers each step for the reward node."""
 
 import secrets
-import time
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from std_srvs.srv import Trigger
 
 from otil_ros.arrays import Floats
 from otil_ros.demos.episode import Outcome
@@ -15,6 +13,7 @@ from otil_ros.errors import OtilError
 from otil_ros.nodes.base import RECENT_STEPS, OtilNode, run
 from otil_ros.nodes.commander import Commander
 from otil_ros.nodes.listener import Listener
+from otil_ros.nodes.reset import Reset
 from otil_ros.nodes.weights import PolicyInbox
 from otil_ros.policy.policy import Explorer, Policy
 from otil_ros.policy.run import Run
@@ -46,10 +45,7 @@ class BridgeNode(OtilNode):
         self._name = f"{self.get_namespace()}#{secrets.token_hex(4)}"
         self._rng = np.random.default_rng()
         self._episode = self._index = 0
-        reset = self.robot.reset
-        self._reset = self.create_client(Trigger, reset.service) if reset else None
-        self._answer: Any = None
-        self._deadline = self._settled = 0.0
+        self._reset = Reset(self, self.robot.reset) if self.robot.reset else None
         self.every(0.02, self._watch)
         self.serve("otil/arm", self._arm)
         self.serve("otil/disarm", lambda: self._disarm("asked to"))
@@ -74,9 +70,9 @@ class BridgeNode(OtilNode):
             raise OtilError("it is already armed")
         self._listener.require_state()
         self._policy()
-        if self._reset and not self._reset.service_is_ready():
-            raise OtilError(f"nothing serves the reset, {self._reset.srv_name}")
-        if not self._reset:
+        if self._reset:
+            self._reset.require()
+        else:
             self._start()
             if not self._driving:
                 raise OtilError(self._why)
@@ -84,33 +80,16 @@ class BridgeNode(OtilNode):
         return "armed; the episode starts after the reset" if self._reset else "armed and driving"
 
     def _watch(self) -> None:
+        if not (self._armed and self._commander):
+            return
         try:
-            if self._driving:
-                if problem := self._listener.problem():
-                    raise OtilError(problem)
-            elif self._armed:
-                self._await_reset()
+            if self._driving and (problem := self._listener.problem()):
+                raise OtilError(problem)
+            if self._reset and self._commander.silent and self._reset.poll():
+                self._listener.require_state()
+                self._start()
         except OtilError as error:
             self._disarm(str(error))
-
-    def _await_reset(self) -> None:
-        assert self.robot.reset
-        if self._answer is None:
-            if self._reset and self._commander and self._commander.silent:
-                self._answer = self._reset.call_async(Trigger.Request())
-                self._deadline, self._settled = time.monotonic() + self.robot.reset.timeout, 0.0
-        elif not self._answer.done():
-            if time.monotonic() > self._deadline:
-                raise OtilError(f"{self.robot.reset.service} did not answer in time")
-        elif not self._answer.result().success:
-            raise OtilError(f"the reset failed: {self._answer.result().message}")
-        elif not self._settled:
-            self._settled = self.now() + self.robot.reset.settle
-        else:
-            self._listener.require_state()
-            if self.now() > self._settled:
-                self._answer = None
-                self._start()
 
     def _start(self) -> None:
         assert self._commander
@@ -165,10 +144,12 @@ class BridgeNode(OtilNode):
                 Step(self._name, self._episode, self._index, self.now(), None, outcome, True)
             )
 
-    def _disarm(self, why: str) -> Any:
+    def _disarm(self, why: str) -> str:
         was_active = self._armed or self._driving
         self._end(Outcome.STOPPED)
-        self._armed, self._answer = False, None
+        self._armed = False
+        if self._reset:
+            self._reset.abandon()
         if was_active:
             self._why = why
             self.get_logger().info(f"disarmed: {why}")

@@ -31,7 +31,7 @@ class Listener:
         self,
         node: OtilNode,
         layout: Layout,
-        on_jump: Callable[[str], None],
+        on_jump: Callable[[str], object],
         on_message: Callable[[str, bytes], None] = lambda key, data: None,
         depth: int = 20,
     ) -> None:

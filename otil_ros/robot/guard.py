@@ -82,6 +82,7 @@ class Guard:
                 "move it inside first"
             )
         self._from = self._to = self._last = inside
+        self.sent = None
 
     def aim(self, wish: Floats, readings: Floats) -> None:
         """Choose this step's command: the allowed one nearest to `wish`."""

@@ -1,0 +1,149 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import (
+    ARM,
+    BASE,
+    TWIST,
+    arm_messages,
+    save_npz,
+    save_robot,
+    scripted_episode,
+    variant,
+    write_bag,
+)
+
+from otil_ros.cli.main import main
+from otil_ros.policy.run import Run
+from otil_ros.robot.file import load_robot
+from otil_ros.robot.layout import Layout
+from otil_ros.sim.env import RobotEnv
+
+TURTLE = variant(
+    BASE,
+    {"topic": "/turtle1/pose", "type": "turtlesim/msg/Pose", "fields": ["x", "y", "theta"]},
+    {"topic": "/turtle1/cmd_vel", "type": TWIST, "low": -2, "high": 2, "timeout": 1},
+)
+
+
+@pytest.fixture
+def otil(capsys):
+    def call(*arguments):
+        main([*map(str, arguments), "--json"])
+        return json.loads(capsys.readouterr().out)
+
+    return call
+
+
+def shell(*arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "otil_ros", *map(str, arguments)], capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(("bag", "robot"), [("neato-drive-v4", BASE), ("turtlesim-jazzy", TURTLE)])
+def test_a_public_bag_is_its_own_best_imitation(otil, data, tmp_path, bag, robot):
+    path = data / "bags" / bag
+    [score] = otil("score", path, "--demos", path, "--robot", save_robot(tmp_path, robot))[
+        "episodes"
+    ]
+    assert (score["return"], score["greedy_cost"], score["wasserstein"]) == (1500, 0, 0)
+
+
+def test_score_gives_the_known_values(otil, data):
+    path = data / "demos" / "smooth" / "Hopper-v5.npz"
+    score = otil("score", path, "--demos", path, "--num-demos", 1, "--beta", 5)["episodes"][10]
+    assert [score["return"], score["greedy_cost"], score["wasserstein"]] == pytest.approx(
+        [3413.691, 0.392764, 0.262141], rel=1e-5
+    )
+
+
+def test_hopper_is_learned_from_one_demo(otil, data, tmp_path):
+    demos = data / "demos" / "smooth" / "Hopper-v5.npz"
+    otil("train", "--env", "Hopper-v5", "--demos", demos, "--num-demos", 1, "--out", tmp_path)
+    assert (otil("eval", tmp_path)["mean_return"] - 25) / (3728 - 25) >= 0.9
+
+
+def test_the_same_seed_gives_the_same_run(otil, tmp_path):
+    demos = save_npz(
+        tmp_path / "demos.npz", [scripted_episode(RobotEnv(Layout(load_robot("dock"))), 0)[0]]
+    )
+    for name in "ab":
+        assert (
+            otil(
+                "train",
+                "--robot",
+                "dock",
+                "--demos",
+                demos,
+                "--out",
+                tmp_path / name,
+                "--steps",
+                1250,
+            )["steps"]
+            == 1250
+        )
+    first, second = (Run(tmp_path / name) for name in "ab")
+    assert first.policy().to_bytes() == second.policy().to_bytes() != first.clone().to_bytes()
+    assert 0 <= otil("eval", first.folder, "--episodes", 2)["success_rate"] <= 1
+
+
+def test_cloning_needs_no_simulator(otil, tmp_path):
+    bag = write_bag(tmp_path, arm_messages(1))
+    otil(
+        "train",
+        "--robot",
+        save_robot(tmp_path, ARM),
+        "--demos",
+        bag,
+        "--algo",
+        "bc",
+        "--out",
+        tmp_path / "run",
+    )
+    assert Run(tmp_path / "run").policy().act(np.array([0.4, -0.15])) == pytest.approx(
+        [-0.175, 0.432], abs=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("score {npz} --demos {folder}/nothing", "nothing does not exist"),
+        ("score {bag} --demos {bag}", "give --robot"),
+        ("score {bag} --demos {bag} --robot dock", "no topic odom; it has /commands"),
+        ("score {npz} --demos {npz} --num-demos 2", "there are 1"),
+        ("score {npz} --demos {npz} --beta nan", "must be positive"),
+        (
+            "train --env Hopper-v5 --demos {npz} --out {folder}/run",
+            "width 3 .* Hopper-v5 has 11 and 3",
+        ),
+        ("train --env Nothing-v0 --demos {npz} --out {folder}/run", "Nothing"),
+        ("train --env Pendulum-v1 --demos {npz} --out {folder}", "never overwritten"),
+        ("train --env Pendulum-v1 --demos {npz} --out {npz}", "File exists"),
+        ("train --env Pendulum-v1 --demos {npz} --out {folder}/run --device toaster", "toaster"),
+        ("train --robot {robot} --demos {bag} --out {folder}/run", "no `sim` section"),
+        ("eval {folder}", "no run.json"),
+    ],
+)
+def test_a_failure_is_one_message(tmp_path, arguments, cause):
+    places = {"folder": tmp_path, "npz": tmp_path / "demo.npz", "robot": save_robot(tmp_path, ARM)}
+    places["bag"] = write_bag(tmp_path, arm_messages(1))
+    np.savez(places["npz"], observations=np.ones((1, 5, 3)), actions=np.ones((1, 4, 1)))
+    with pytest.raises(SystemExit, match=f"^error: .*{cause}.*$"):
+        main([word.format(**places) for word in arguments.split()])
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_demo_runs_the_whole_workflow(tmp_path):
+    done = shell("demo", "--out", tmp_path, "--steps", 8000, "--json")
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert "on localhost, ROS_DOMAIN_ID=" in done.stderr
+    assert result["success_rate"] >= 0.9
+    assert max(episode["steps"] for episode in result["live_episodes"]) == 80
+    assert len(list(tmp_path.glob("demos/episode_*/*.mcap"))) == 10
+    assert (tmp_path / "result.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public bags and expert demos."""
+    folder = Path(os.environ.get("OTIL_TEST_DATA", ""))
+    if not (folder / "bags").is_dir():
+        pytest.skip("OTIL_TEST_DATA does not name a folder with bags/ and demos/")
+    return folder

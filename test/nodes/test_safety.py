@@ -1,0 +1,232 @@
+"""Each safety rule, on a bridge in its own process."""
+
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from live import Arm, Base
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+from std_srvs.srv import Trigger
+from support import ARM, BASE, constant_policy, layout_of, save_robot, save_run, variant
+
+from otil_ros.demos.episode import Outcome
+from otil_ros.demos.steps import StepCodec
+
+
+def start_bridge(graph, robot, wish, trained_for=None, **parameters):
+    run = save_run(graph.folder / "run", trained_for or robot, wish)
+    return graph.start("bridge", robot, policy=run, **parameters)
+
+
+def watch_steps(graph, robot):
+    return graph.collect(Float64MultiArray, "otil/step", StepCodec(layout_of(robot)).decode)
+
+
+def drive(graph, base):
+    graph.says("bridge", "disarmed")
+    graph.wait(lambda: graph.node.count_publishers("cmd_vel"), "the bridge's publisher")
+    graph.insist("otil/arm")
+    graph.wait(lambda: base.speeds[-3:] == [0.5] * 3, "the base to move")
+
+
+def assert_stopped(graph, base):
+    graph.wait(lambda: base.speeds[-1] == 0, "a stop")
+    graph.pause(0.3)
+    count = len(base.speeds)
+    graph.pause(0.3)
+    assert (len(base.speeds), base.speeds[-1]) == (count, 0)
+
+
+def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph):
+    arm = Arm(graph)
+    del arm.joints["elbow"]
+    bridge = start_bridge(graph, ARM, [1, 1])
+    graph.says("bridge", "elbow.position has not arrived")
+    assert graph.call("otil/arm") == (False, "elbow.position has not arrived on joint_states")
+    arm.joints["elbow"] = 0.0
+    graph.says("bridge", "not armed yet")
+    arm.silent = True
+    graph.says("bridge", "stale")
+    accepted, reason = graph.call("otil/arm")
+    assert (accepted, "stale" in reason) == (False, True)
+    graph.call("otil/disarm")
+    assert graph.end(bridge) == 0
+    assert arm.commands == []
+
+
+@pytest.mark.parametrize(
+    ("robot", "trained_for", "cause"),
+    [
+        (ARM, variant(ARM, state={"joints": ["elbow", "shoulder"]}), "another robot"),
+        (variant(ARM, action={"max_speed": None}), None, "`max_speed`"),
+        (variant(ARM, state={"bounds": {"elbow": [0.1, 1]}}), None, "bounds"),
+        (variant(ARM, reset={"service": "home"}), None, "nothing serves the reset"),
+    ],
+    ids=["policy", "limits", "bounds", "reset"],
+)
+def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
+    arm = Arm(graph)
+    start_bridge(graph, robot, [1, 1], trained_for)
+    graph.says("bridge", "disarmed")
+    accepted, reason = graph.call("otil/arm")
+    graph.pause(0.2)
+    assert (accepted, cause in reason, arm.commands) == (False, True, [])
+
+
+def test_targets_are_limited_interpolated_stored_as_sent_and_held_at_the_horizon(graph):
+    arm, steps = Arm(graph), watch_steps(graph, ARM)
+    arm.joints.update(shoulder=0.5, elbow=-0.3)
+    start_bridge(graph, ARM, [-9, 9])
+    graph.says("bridge", "disarmed")
+    graph.insist("otil/arm")
+    graph.says("bridge", "horizon")
+    graph.pause(0.2)
+    sent = np.array([[-0.3, 0.5], *arm.commands])
+    stored = np.array([[-0.3, 0.5], *(step.transition.action for step in steps[:-1])])
+    assert (len(stored), steps[-1].outcome) == (41, Outcome.TIMEOUT)
+    assert (np.abs(sent) <= [2, 1]).all()
+    assert np.abs(np.diff(stored, axis=0)).max() <= 0.05 + 1e-9
+    assert np.median(np.abs(np.diff(sent[:, 0]))) == pytest.approx(0.01)
+    assert all(action in sent.tolist() for action in stored.tolist())
+    assert sent[-1].tolist() == stored[-1].tolist()
+    assert sent[-1] == pytest.approx([-2, 1], abs=0.2)
+
+
+def test_a_blocked_joint_keeps_its_bounded_squeeze_through_a_stop_and_a_new_episode(graph):
+    arm = Arm(graph)
+    arm.stuck = True
+    start_bridge(graph, ARM, [9, -9])
+    graph.says("bridge", "disarmed")
+    graph.insist("otil/arm")
+    graph.wait(lambda: arm.commands[-20:] == [[0.2, -0.2]] * 20, "the lead to be used up")
+    since = len(arm.commands)
+    for service in ("otil/disarm", "otil/arm", "otil/disarm"):
+        graph.insist(service)
+        graph.pause(0.3)
+    assert len(arm.commands) > since + 10
+    assert {tuple(command) for command in arm.commands[since:]} == {(0.2, -0.2)}
+
+
+def test_faults_stop_the_robot_and_disarm(graph):
+    robot = variant(
+        BASE, state={"bounds": {"pose.pose.position.x": [-1, 1]}}, action={"max_acceleration": 2}
+    )
+    base, steps = Base(graph), watch_steps(graph, robot)
+    start_bridge(graph, robot, [9, 0], use_sim_time=True)
+    faults = [
+        ("silent", True, "stale", Outcome.STOPPED),
+        ("x", float("nan"), "position.x is NaN", Outcome.STOPPED),
+        ("time", 5000.0, "clock jumped", Outcome.STOPPED),
+        ("time", 10.0, "clock jumped", Outcome.STOPPED),
+        ("paused", True, "clock has stopped", Outcome.STOPPED),
+        ("x", 1.5, "a bound was reached", Outcome.FAILURE),
+    ]
+    for name, value, cause, outcome in faults:
+        drive(graph, base)
+        setattr(base, name, value)
+        assert_stopped(graph, base)
+        base.x, base.silent, base.paused = 0.0, False, False
+        graph.says("bridge", "disarmed")
+        assert cause in graph.diagnostics["bridge"]["message"]
+        assert (base.speeds[-1], steps[-1].outcome) == (0, outcome)
+    for service, outcome in [
+        ("success", Outcome.SUCCESS),
+        ("failure", Outcome.FAILURE),
+        ("disarm", Outcome.STOPPED),
+    ]:
+        drive(graph, base)
+        graph.insist(f"otil/{service}")
+        assert_stopped(graph, base)
+        assert steps[-1].outcome == outcome
+    assert set(base.speeds) == {0, 0.2, 0.4, 0.5}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_robot(graph, number):
+    base = Base(graph)
+    bridge = start_bridge(graph, BASE, [9, 0])
+    drive(graph, base)
+    assert graph.end(bridge, number) == 0
+    assert_stopped(graph, base)
+
+
+FAULTY_BRIDGE = """
+from otil_ros.nodes import bridge
+
+class Faulty(bridge.BridgeNode):
+    def _decide(self, now):
+        return super()._decide(now) if self._index < 3 else 1 / 0
+
+bridge.run(Faulty)
+"""
+
+
+def test_an_exception_stops_the_robot(graph, tmp_path):
+    base = Base(graph)
+    script = tmp_path / "faulty.py"
+    script.write_text(FAULTY_BRIDGE)
+    settings = [
+        f"robot:={save_robot(tmp_path, BASE)}",
+        f"policy:={save_run(tmp_path / 'run', BASE, [9, 0])}",
+    ]
+    arguments = [
+        "--ros-args",
+        "-r",
+        f"__ns:={graph.namespace}",
+        "-p",
+        settings[0],
+        "-p",
+        settings[1],
+    ]
+    with subprocess.Popen([sys.executable, script, *arguments], stderr=subprocess.PIPE) as bridge:
+        try:
+            drive(graph, base)
+            assert_stopped(graph, base)
+            assert b"ZeroDivisionError" in bridge.communicate(timeout=30)[1]
+        finally:
+            bridge.kill()
+
+
+def test_the_tick_waits_for_no_learner_and_bad_weights_never_drive(graph):
+    robot = variant(BASE, horizon=1.5, reset={"service": "home", "settle": 0})
+    base, steps, resets = Base(graph), watch_steps(graph, robot), []
+
+    def home(request, response):
+        resets.append(base.speeds[-1:])
+        response.success = True
+        return response
+
+    graph.node.create_service(Trigger, "home", home)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    learner = graph.node.create_publisher(UInt8MultiArray, "otil/policy", latched)
+    good = constant_policy(layout_of(robot), [9, 0])
+    bad = replace(good, layers=[(np.full((4, 2), np.nan), np.zeros(2))])
+    learner.publish(UInt8MultiArray(data=good.to_bytes()))
+    graph.start("bridge", robot)
+    drive(graph, base)
+    graph.wait(lambda: steps and (steps[-1].episode, steps[-1].index) > (2, 0), "a second episode")
+    learner.publish(UInt8MultiArray(data=bad.to_bytes()))
+    graph.says("bridge", "disarmed: the policy cannot be used")
+    assert [step.index for step in steps if step.outcome] == [15, 15]
+    assert (resets, set(base.speeds)) == ([[], [0], [0]], {0, 0.5})
+
+
+def test_a_simulated_robot_leaves_a_domain_that_reaches_the_network(graph, monkeypatch):
+    ours = os.environ["ROS_DOMAIN_ID"]
+    monkeypatch.setenv("ROS_STATIC_PEERS", "127.0.0.1")
+    sim = graph.start("sim", "dock")
+    graph.wait(lambda: "on localhost, ROS_DOMAIN_ID=" in sim.log.read_text(), "the simulator")
+    assert f"ROS_DOMAIN_ID={ours}" not in sim.log.read_text()
+    assert graph.node.count_publishers("odom") == 0
+
+
+def test_a_simulated_robot_will_not_share_topics_with_another(graph):
+    Base(graph)
+    sim = graph.start("sim", "dock")
+    assert graph.end(sim, None) == 1
+    assert f"another node publishes {graph.namespace}/odom" in sim.log.read_text()

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from support import ARM, save_robot, scripted_episode, variant
+
+from otil_ros.errors import OtilError
+from otil_ros.robot.file import load_robot
+from otil_ros.robot.layout import Layout
+from otil_ros.sim.env import RobotEnv
+
+MODEL = """
+<mujoco>
+  <option gravity="0 0 0" integrator="implicitfast"/>
+  <worldbody><body><joint name="shoulder"/><geom size="0.1"/>
+    <body pos="0.3 0 0"><joint name="elbow"/><geom size="0.1"/></body>
+  </body></worldbody>
+  <default><position kp="300" kv="20"/></default>
+  <actuator><position joint="shoulder"/><position joint="elbow"/></actuator>
+</mujoco>
+"""
+OWN = variant(ARM, sim={"model": "arm.xml", "start": {"elbow": [0.1, 0.2]}})
+
+
+def own_env(folder, robot=OWN):
+    (folder / "arm.xml").write_text(MODEL)
+    return RobotEnv(Layout(load_robot(save_robot(folder, robot))))
+
+
+@pytest.fixture(params=["dock", "push"])
+def env(request):
+    return RobotEnv(Layout(load_robot(request.param)))
+
+
+@pytest.mark.filterwarnings("ignore:.*WARN")
+def test_built_in_robots_are_gymnasium_environments_with_random_starts(env):
+    check_env(env)
+    assert np.abs(env.reset(seed=1)[0] - env.reset(seed=2)[0]).max() > 0.01
+
+
+def test_the_scripted_operator_succeeds_at_its_own_pace_and_standing_still_does_not(env):
+    episodes, successes = zip(*(scripted_episode(env, seed) for seed in range(10)), strict=True)
+    assert sum(successes) >= 9
+    assert len({int((np.diff(e.actions, axis=0) != 0).any(axis=1).sum()) for e in episodes}) > 5
+    env.reset(seed=0)
+    still = env.sampler.command(env.world.time)
+    assert not any(env.step(still)[4]["is_success"] for _ in range(env.layout.robot.steps))
+
+
+def test_a_users_own_model_plugs_in(tmp_path):
+    env = own_env(tmp_path)
+    assert 0.1 <= env.reset(seed=0)[0][1] <= 0.2
+    steps = [env.step(np.array([0.6, -0.4])) for _ in range(40)]
+    assert steps[0][4]["command"][1] == -0.05
+    assert steps[-1][0] == pytest.approx([-0.4, 0.6], abs=0.01)
+    assert [step[3] for step in steps].index(True) == 39
+
+
+def test_a_bound_ends_the_episode(tmp_path):
+    env = own_env(tmp_path, variant(OWN, state={"bounds": {"elbow": [0, 0.5]}}))
+    env.reset(seed=0)
+    steps = [env.step(np.array([2, 0])) for _ in range(15)]
+    assert [step[2] for step in steps] == [step[0][1] >= 0.5 for step in steps]
+    assert steps[-1][2]
+
+
+@pytest.mark.parametrize(
+    ("robot", "cause"),
+    [
+        (ARM, "no `sim` section"),
+        (variant(OWN, sim={"model": "missing.xml"}), "missing.xml"),
+        (variant(OWN, state={"joints": ["shoulder", "elbow", "wrist"]}), "wrist.*elbow"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_named(tmp_path, robot, cause):
+    with pytest.raises(OtilError, match=cause):
+        own_env(tmp_path, robot)

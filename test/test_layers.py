@@ -1,0 +1,45 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+LAYERS = ["robot", "rewards", "demos", "policy", "sim", "learning", "report", "nodes", "cli"]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_one_way(layer):
+    found = [name for path in (ROOT / "otil_ros" / layer).rglob("*.py") for name in imports(path)]
+    libraries = {name[0] for name in found}
+    assert ("rclpy" in libraries) == (layer == "nodes")
+    assert ("torch" in libraries) == (layer == "learning")
+    assert "pickle" not in libraries
+    ours = {name[1] for name in found if name[0] == "otil_ros"}
+    assert not ours & set(LAYERS[LAYERS.index(layer) + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("from otil_ros import PWIL; PWIL([[0]], 1).wasserstein([[1]])", "rclpy torch mujoco"),
+        (
+            "import otil_ros.nodes.reward, otil_ros.nodes.recorder, otil_ros.nodes.bridge",
+            "torch mujoco",
+        ),
+        ("import otil_ros.learning.learner, otil_ros.sim.problem", "rclpy"),
+        ("import otil_ros.cli.main", "numpy"),
+    ],
+)
+def test_each_part_loads_only_what_it_needs(code, absent):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not set(absent.split()) & set(loaded)
