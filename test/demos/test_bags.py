@@ -153,7 +153,9 @@ def test_simulated_time_and_quaternion_flips(data):
     [episode] = read(data / "bags" / "odom-renamed-file", robot)
     assert "0.21 of real time" in episode.notes[0] or "0.22 of real time" in episode.notes[0]
     assert 420 <= len(episode) <= 440
-    assert np.abs(episode.next_states - episode.states)[:, 2:].max() < 0.5
+    typed = variant(robot, state={"fields": ["pose.pose.orientation.z", "pose.pose.orientation.w"]})
+    [turning] = read(data / "bags" / "odom-renamed-file", typed)
+    assert np.abs(turning.next_states - turning.states).max() < 1.2  # A flip would be 1.4 or more.
 
 
 def test_a_bag_with_no_state_names_what_it_has(data):

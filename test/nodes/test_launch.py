@@ -60,7 +60,7 @@ def test_a_simulation_is_isolated_before_any_node_starts(name):
 
 
 def has_ros2_launch():
-    command = ["ros2", "launch", "otil_ros", "sim.launch.xml", "--show-args"]
+    command = ["ros2", "pkg", "prefix", "otil_ros"]
     return shutil.which("ros2") and subprocess.run(command, capture_output=True).returncode == 0
 
 
