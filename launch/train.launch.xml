@@ -2,7 +2,9 @@
   <!-- Trains through topics: call otil/arm. -->
   <arg name="robot" description="A robot file, or the name of a preset"/>
   <arg name="demos" description="A bag, a folder of bags, or an .npz file"/>
-  <arg name="out" description="A new folder for the run"/>
+  <arg name="out" description="A new folder, or a run to resume"/>
+  <arg name="algo" default="pwil" description="pwil, sqil, gail or bc"/>
+  <arg name="set" default="" description="The learner's settings, as NAME=VALUE words"/>
   <arg name="steps" default="10000" description="Steps to train for"/>
   <arg name="seed" default="0" description="Seeds the learner, and a simulated robot's starts"/>
   <arg name="device" default="cpu" description="The learner's torch device"/>
@@ -26,6 +28,8 @@
     <param name="robot" value="$(var robot)" type="str"/>
     <param name="demos" value="$(var demos)" type="str"/>
     <param name="out" value="$(var out)" type="str"/>
+    <param name="algo" value="$(var algo)" type="str"/>
+    <param name="set" value="$(var set)" type="str"/>
     <param name="steps" value="$(var steps)"/>
     <param name="seed" value="$(var seed)"/>
     <param name="device" value="$(var device)" type="str"/>

@@ -6,15 +6,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.writer import BagWriter
 from otil_ros.policy.policy import Policy, Units
 from otil_ros.policy.run import Run
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type, set_time
-from otil_ros.robot.sampler import Transition
 from otil_ros.robot.spec import Robot
-from otil_ros.sim.operator import Operator
 
 ROOT = Path(__file__).parent.parent
 JOINT_STATE, ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
@@ -148,18 +145,6 @@ def constant_policy(layout, wish):
 def save_run(folder, robot, wish):
     Run.create(folder, {"robot": robot}).save(constant_policy(layout_of(robot), wish), 0)
     return folder
-
-
-def scripted_episode(env, seed):
-    """One attempt by the scripted operator at a built-in task, and whether it succeeded."""
-    state, _ = env.reset(seed=seed)
-    operator = Operator(env.task(), 1 / env.layout.robot.rate, np.random.default_rng(seed))
-    steps = []
-    for _ in range(env.layout.robot.steps):
-        next_state, _, _, _, info = env.step(operator.act(env.sampler.readings))
-        steps.append(Transition(state, info["command"], next_state))
-        state = next_state
-    return Episode.of(steps), info["is_success"]
 
 
 def save_npz(path, episodes):

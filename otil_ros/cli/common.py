@@ -24,6 +24,13 @@ def seed(text: str) -> int:
 def add_demos(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--demos", nargs="+", required=True, metavar="PATH", help=DEMOS_HELP)
     parser.add_argument("--num-demos", type=count, metavar="N", help="use only the first N")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a setting; `--set paper` takes the PWIL paper's",
+    )
 
 
 def tell(*lines: str) -> None:

@@ -71,6 +71,7 @@ def run(args: argparse.Namespace) -> None:
         "device": "cpu",
         "env": None,
         "env_arg": [],
+        "set": [],
     }
     train.train(argparse.Namespace(**vars(args) | options))
 
@@ -84,7 +85,7 @@ def run(args: argparse.Namespace) -> None:
     run = Run(trained)
     env = problem_of(run.about).env
     policy, clone = (
-        evaluate(env, each, STARTS, FIRST_START) for each in (run.policy(), run.clone())
+        evaluate(env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
     )
     plot_run(plot, run, load_demos([bags], robot), policy, clone)
     result(

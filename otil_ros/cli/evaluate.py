@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from otil_ros.cli.common import count, result, seed
 
@@ -20,13 +21,15 @@ def run(args: argparse.Namespace) -> None:
     trained = Run(args.folder)
     problem = problem_of(trained.about)
     trained.policy().require(problem.signature)
-    policy, clone = (
-        evaluate(problem.env, each, args.episodes, args.seed).as_json()
-        for each in (trained.policy(), trained.clone())
-    )
-    lines = [
-        f"{name}: mean return {figures['mean_return']:.1f}"
-        + (f", success {figures['success_rate']:.0%}" if "success_rate" in figures else "")
-        for name, figures in (("Policy", policy), ("Behaviour cloning", clone))
-    ]
-    result(args, {**policy, "behaviour_cloning": clone}, *lines)
+    policy = evaluate(problem.env, trained.policy(), args.episodes, args.seed).as_json()
+    lines = [_describe("Policy", policy)]
+    if trained.about["settings"]["clone"]:
+        clone = evaluate(problem.env, trained.policy(0), args.episodes, args.seed).as_json()
+        policy["behaviour_cloning"] = clone
+        lines.append(_describe("Behaviour cloning", clone))
+    result(args, policy, *lines)
+
+
+def _describe(name: str, figures: dict[str, Any]) -> str:
+    success = f", success {figures['success_rate']:.0%}" if "success_rate" in figures else ""
+    return f"{name}: mean return {figures['mean_return']:.1f}{success}"

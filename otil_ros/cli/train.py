@@ -33,10 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_demos(parser)
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="a new folder for the run"
+        "--out", type=Path, required=True, metavar="DIR", help="a new folder, or a run to resume"
     )
     parser.add_argument(
-        "--algo", choices=["pwil", "bc"], default="pwil", help="bc needs no simulator"
+        "--algo",
+        choices=["pwil", "sqil", "bc", "gail"],
+        default="pwil",
+        help="bc needs no simulator",
     )
     parser.add_argument("--steps", type=count, default=30_000, help="default: %(default)s")
     parser.add_argument("--seed", type=seed, default=0)
@@ -57,7 +60,6 @@ def train(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from otil_ros.demos.load import load_demos
-    from otil_ros.policy.run import Run
     from otil_ros.robot.file import load_robot
     from otil_ros.sim.problem import GymProblem, RobotProblem
     from otil_ros.sim.rollout import Simulator
@@ -69,20 +71,23 @@ def train(args: argparse.Namespace) -> int:
     problem = (
         RobotProblem(demos.layout) if demos.layout else GymProblem(args.env, dict(args.env_arg))
     )
-    objective = problem.objective(demos)
     source = None if args.algo == "bc" else Simulator(problem.env, args.seed)
 
-    from otil_ros.learning.learner import Learner  # After the checks, as torch is slow to import.
+    from otil_ros.learning.session import open_learner  # After the checks: torch is slow to import.
 
-    learner = Learner(
-        objective, problem.signature, problem.limits, seed=args.seed, device=args.device
-    )
-    run = Run.create(
-        args.out, {**problem.about, "algo": args.algo, "seed": args.seed, **objective.about}
-    )
-    bar = tqdm(total=args.steps, unit="step", desc="Training", mininterval=1, disable=not source)
-    with bar, closing(learner.train(source, args.steps, run)) as progress:
-        taken = 0
-        for taken in progress:
-            bar.update(taken - bar.n)
-    return taken
+    with closing(
+        open_learner(problem, demos, args.out, args.algo, args.set, args.seed, args.device)
+    ) as learner:
+        if learner.taken:
+            tell(
+                f"Resuming at step {learner.taken}"
+                + learner.relabelled * ", with the buffer relabelled"
+            )
+        if source:
+            bar = tqdm(
+                total=args.steps, initial=learner.taken, unit="step", desc="Training", mininterval=1
+            )
+            with bar, closing(learner.train(source, args.steps)) as progress:
+                for taken in progress:
+                    bar.update(taken - bar.n)
+        return learner.taken

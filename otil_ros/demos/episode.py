@@ -29,7 +29,9 @@ class Episode:
     notes: tuple[str, ...] = ()
     """What a user should know of how it was read: holes, trimming, bad messages."""
     rewards: Floats | None = None
-    """What the reward node paid, if it scored the episode live."""
+    """What PWIL paid, if the episode was scored as it ran."""
+    policy: int | None = None
+    """The version of the policy that drove, if one did."""
 
     @classmethod
     def of(cls, steps: Sequence[Transition], outcome: Outcome = Outcome.TIMEOUT) -> "Episode":
@@ -40,8 +42,10 @@ class Episode:
         return len(self.states)
 
     def __getitem__(self, steps: slice) -> "Episode":
+        keeps_end = len(self) - 1 in range(len(self))[steps]
         return replace(
             self,
+            outcome=self.outcome if keeps_end else Outcome.TIMEOUT,
             states=self.states[steps],
             actions=self.actions[steps],
             next_states=self.next_states[steps],

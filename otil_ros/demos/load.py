@@ -33,9 +33,9 @@ class Demos:
         return [f"{episode.name}: {note}" for episode in self.episodes for note in episode.notes]
 
     def require(self, widths: tuple[int, int], owner: str) -> None:
-        """Refuse episodes whose states and actions are not as wide as `owner` has them."""
+        """Refuse episodes that are not as wide as `owner`. All of them may lack actions."""
         for episode in self.episodes:
-            if (found := _widths(episode)) != widths:
+            if (found := _widths(episode)) != (widths[0], widths[1] if self.widths[1] else 0):
                 raise OtilError(
                     f"{episode.name} has states of width {found[0]} and actions of width "
                     f"{found[1]}, and {owner} {widths[0]} and {widths[1]}"

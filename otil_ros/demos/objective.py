@@ -1,6 +1,7 @@
 """The reward that a set of demos defines. Scoring, the reward node and training all use it."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,12 @@ from otil_ros.demos.rest import pad
 from otil_ros.rewards.distance import spread
 from otil_ros.rewards.nearest import Nearest
 from otil_ros.rewards.pwil import PWIL
+from otil_ros.robot.file import validated
 from otil_ros.robot.spec import RewardSpec
+
+# With no `beta` given, being one of the demos' steps out of place costs a factor of
+# exp(-STRIDE_COST), within these limits. Jerky motion thus gets a broad reward.
+STRIDE_COST, BETA_RANGE = 1.0, (1.5, 4.0)
 
 
 @dataclass(frozen=True)
@@ -35,52 +41,86 @@ class Score:
 class Objective:
     """PWIL on the demos, with the rules for episodes and demos that are not T steps long.
 
-    With no robot file, the demos are pooled as in the paper, and T is `horizon` or else the
-    length of the longest demo.
+    `overrides` replace keys of the robot file's `reward`. With no robot file, the demos are
+    pooled as in the paper, and T is `horizon` or else the length of the longest demo.
     """
 
-    def __init__(self, demos: Demos, horizon: int | None = None, beta: float | None = None) -> None:
+    def __init__(
+        self, demos: Demos, horizon: int | None = None, overrides: dict[str, Any] | None = None
+    ) -> None:
         self.layout = layout = demos.layout
-        settings = layout.robot.reward if layout else RewardSpec(match="pooled", min_scale=0)
-        self.demos = [self._at_rest(episode) for episode in demos.episodes]
-        self.horizon = layout.robot.steps if layout else horizon or max(map(len, self.demos))
+        given = layout.robot.reward if layout else RewardSpec(match="pooled", min_scale=0)
+        self.settings = settings = validated(
+            RewardSpec, given.model_dump() | (overrides or {}), "a setting"
+        )
         self.alpha = settings.alpha
-        beta = settings.beta if beta is None else beta
-        groups = [episode.atoms for episode in self.demos]
-        self.scale = spread(np.vstack(groups), settings.min_scale)
+        self.horizon = layout.robot.steps if layout else horizon or max(map(len, demos.episodes))
+        self.demos = [self._at_rest(demo)[:: settings.subsample] for demo in demos.episodes]
+        self.has_actions = demos.widths[1] > 0
+        self.state_only = settings.state_only or not self.has_actions
+        self._ends_early = any(demo.outcome == Outcome.SUCCESS for demo in self.demos)
+
+        groups = [self._atoms(demo) for demo in self.demos]
+        scale = spread(np.vstack(groups), settings.min_scale)
+        self.beta = settings.beta or _beta(self.demos, scale)
+        if not settings.standardise:
+            scale = np.ones_like(scale)
         if settings.match == "pooled":
             groups = [np.vstack(groups)]
-        self.reward = Nearest(
-            [PWIL(atoms, self.horizon, self.alpha, beta, self.scale) for atoms in groups]
+        self._reward = Nearest(
+            [
+                PWIL(atoms, self.horizon, self.alpha, self.beta, scale, settings.capacity)
+                for atoms in groups
+            ]
         )
         # Rounded, so that two machines agree whatever their last bits.
-        parts = [np.array([self.horizon, self.alpha, beta, *map(len, groups)]), self.scale, *groups]
-        digest = hashlib.sha256(b"".join(part.astype(np.float32).tobytes() for part in parts))
-        self.fingerprint = digest.hexdigest()[:16]
-
-    @property
-    def about(self) -> dict[str, Any]:
-        return {"demos": [demo.name for demo in self.demos], "reward_fingerprint": self.fingerprint}
+        head = np.array([self.horizon, self.alpha, self.beta, settings.capacity, *map(len, groups)])
+        data = b"".join(part.astype(np.float32).tobytes() for part in (head, scale, *groups))
+        self.fingerprint = hashlib.sha256(data).hexdigest()[:16]
 
     def _at_rest(self, episode: Episode) -> Episode:
         return pad(episode, self.layout) if self.layout else episode
 
+    def _atoms(self, episode: Episode) -> Floats:
+        return episode.states if self.state_only else episode.atoms
+
+    def reset(self) -> None:
+        self._reward.reset()
+
+    def step(self, state: Floats, action: Floats) -> float:
+        return self._reward.step(state if self.state_only else np.concatenate([state, action]))
+
     def rewards(self, episode: Episode) -> Floats:
         """One reward for each step, from full capacity."""
-        self.reward.reset()
-        return np.array([self.reward.step(atom) for atom in episode.atoms])
+        self.reset()
+        return np.array([self._reward.step(atom) for atom in self._atoms(episode)])
 
     def total(self, rewards: Floats, outcome: Outcome) -> float:
         """An episode's return. A success is paid in full for the steps that it saved."""
         saved = max(self.horizon - len(rewards), 0) if outcome == Outcome.SUCCESS else 0
         return float(rewards.sum() + saved * self.alpha)
 
+    def merit(self, episode: Episode) -> float:
+        """Ranks scored episodes: by return; or by distance, in a task that the demos finish.
+
+        There, a return would favour putting off the end.
+        """
+        assert episode.rewards is not None
+        if self._ends_early:
+            atoms = self._atoms(episode)
+            return -min(coupling.greedy_cost(atoms) for coupling in self._reward.couplings)
+        return self.total(episode.rewards, episode.outcome)
+
     def score(self, episode: Episode) -> Score:
         """The return, and the distances of the whole episode from the demos that it matched."""
         whole = self._at_rest(episode)
         paid = episode if episode.rewards is not None else whole
         earned = self.total(self.rewards(paid), episode.outcome)
-        matched = self.reward.leader
-        return Score(
-            len(episode), earned, matched.greedy_cost(whole.atoms), matched.wasserstein(whole.atoms)
-        )
+        matched, atoms = self._reward.leader, self._atoms(whole)
+        return Score(len(episode), earned, matched.greedy_cost(atoms), matched.wasserstein(atoms))
+
+
+def _beta(demos: list[Episode], scale: Floats) -> float:
+    changes = np.vstack([demo.next_states - demo.states for demo in demos])
+    stride = math.sqrt(np.mean((changes / scale[: changes.shape[1]]) ** 2))
+    return round(float(np.clip(STRIDE_COST / max(stride, 1e-9), *BETA_RANGE)), 2)

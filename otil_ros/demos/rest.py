@@ -46,7 +46,8 @@ def pad(episode: Episode, layout: Layout) -> Episode:
     if missing <= 0:
         return episode
     states = np.tile(np.where(layout.state_is_rate, 0.0, episode.next_states[-1]), (missing, 1))
-    actions = np.tile(_holding(episode.actions[-1], layout), (missing, 1))
+    last = episode.actions[-1]
+    actions = np.tile(_holding(last, layout) if len(last) else last, (missing, 1))
     return replace(
         episode,
         states=np.vstack([episode.states, states]),

@@ -31,11 +31,15 @@ class Step:
     stamp: float
     transition: Transition | None = None
     outcome: Outcome | None = None
-    driven: bool = False
-    """Whether a policy drove, through the bridge."""
+    policy: int | None = None
+    """The version of the policy that drove, if the bridge sent the step."""
     reward: float = np.nan
     fingerprint: str = ""
     """The version of the reward that scored it."""
+
+    @property
+    def driven(self) -> bool:
+        return self.policy is not None
 
 
 class StepCodec:
@@ -49,7 +53,8 @@ class StepCodec:
         self._message.layout.dim = [self._label]
 
     def encode(self, step: Step) -> bytes:
-        head = [step.episode, step.index, step.stamp, step.outcome or 0, step.driven, step.reward]
+        policy = -1 if step.policy is None else step.policy
+        head = [step.episode, step.index, step.stamp, step.outcome or 0, policy, step.reward]
         self._message.data = np.concatenate([head, *(step.transition or ())])
         self._label.label = f"{_FORMAT} {self._signature} {step.robot} {step.fingerprint}"
         self._label.size = self._label.stride = len(self._message.data)
@@ -61,9 +66,9 @@ class StepCodec:
             raise OtilError(f"a message is not a step in the format {_FORMAT}")
         if words[1] != self._signature:
             raise OtilError("a step comes from a node with another robot file")
-        episode, index, stamp, outcome, driven, reward = message.data[:_HEAD].tolist()
+        episode, index, stamp, outcome, policy, reward = message.data[:_HEAD].tolist()
         body = message.data[_HEAD:]
-        if outcome not in (0, *Outcome) or not np.isfinite([episode, index, stamp]).all():
+        if outcome not in (0, *Outcome) or not np.isfinite([episode, index, stamp, policy]).all():
             raise OtilError("a step has no valid number")
         if len(body) != (0 if outcome else 2 * self._state + self._action):
             raise OtilError(f"a step has the wrong width, {len(body)}")
@@ -79,7 +84,7 @@ class StepCodec:
             if outcome
             else Transition(body[: self._state], body[self._state : middle], body[middle:]),
             Outcome(int(outcome)) if outcome else None,
-            bool(driven),
+            int(policy) if policy >= 0 else None,
             reward,
             words[3],
         )
@@ -120,4 +125,6 @@ def _in_order(steps: list[Step]) -> bool:
 
 def _episode(steps: list[Step], outcome: Outcome) -> Episode:
     episode = Episode.of([step.transition for step in steps if step.transition], outcome)
-    return replace(episode, rewards=np.array([step.reward for step in steps]))
+    return replace(
+        episode, rewards=np.array([step.reward for step in steps]), policy=steps[0].policy
+    )

@@ -1,7 +1,5 @@
 """Adam on a network's one tensor of weights."""
 
-from typing import Any
-
 import torch
 from torch.optim.adam import adam
 
@@ -13,19 +11,24 @@ class Adam:
 
     def __init__(self, network: Network) -> None:
         weights = network.weights
-        assert weights.grad is not None
-        moments = [torch.zeros_like(weights)], [torch.zeros_like(weights)]
-        self._state: tuple[Any, ...] = (
-            [weights],
-            [weights.grad],
-            *moments,
-            [],
-            [weights.new_zeros(())],
-        )
+        self._gradient = network.gradient
+        self.tensors = [
+            weights,
+            torch.zeros_like(weights),
+            torch.zeros_like(weights),
+            weights.new_zeros(()),
+        ]
+        """The weights, their two moments, and the count of steps."""
 
     def step(self, rate: float) -> None:
+        weights, mean, square, count = self.tensors
         adam(
-            *self._state,
+            [weights],
+            [self._gradient],
+            [mean],
+            [square],
+            [],
+            [count],
             fused=True,
             amsgrad=False,
             beta1=0.9,

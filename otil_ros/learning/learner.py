@@ -2,104 +2,121 @@
 
 import math
 from collections.abc import Generator
+from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 
-from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.objective import Objective
-from otil_ros.errors import OtilError
-from otil_ros.learning.methods import METHODS
-from otil_ros.learning.replay import Replay
-from otil_ros.learning.settings import Settings
-from otil_ros.learning.units import fit_units
+from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.learning.agent import Agent
+from otil_ros.learning.checkpoint import Checkpoint
+from otil_ros.learning.selection import Selection, trial_episodes
 from otil_ros.policy.policy import Policy
 from otil_ros.policy.run import Run
-
-SAVE_EVERY = 2000  # Steps.
 
 
 class Source(Protocol):
     def collect(self, policy: Policy, most: int) -> list[Episode]:
-        """Let the policy act, and return whole episodes. `most` steps are all that is needed."""
+        """Let the policy act, and return episodes with no step missing. `most` steps will do."""
 
 
 class Learner:
-    """`limits` are the lowest and highest command; they may be infinite."""
+    """Trains an agent into a run's folder, from the folder's last checkpoint if it has one."""
 
-    def __init__(
-        self,
-        objective: Objective,
-        signature: dict[str, Any],
-        limits: tuple[Floats, Floats],
-        method: str = "pwil",
-        seed: int = 0,
-        device: str = "cpu",
-    ) -> None:
-        if not signature["action"]:
-            raise OtilError("training needs demos with actions, and these have states only")
-        _require_device(device)
-        torch.set_num_threads(1)  # The networks are too small to gain from more.
-        torch.manual_seed(seed)
-        self._settings = settings = Settings()
-        self._signature = signature
-        self._units = fit_units(objective, *limits)
-        self._labels = METHODS[method].labels(objective, settings)
-        self._updates = METHODS[method].updates(
-            len(signature["state"]), len(signature["action"]), settings, device
-        )
-        demos = [(demo, self._labels.demo(demo)) for demo in objective.demos]
-        self._replay = Replay(demos, self._units, settings, device)
-        rate = signature.get("rate")
-        self._smoothing = math.exp(-1 / (rate * settings.noise_seconds)) if rate else 0.0
+    def __init__(self, agent: Agent, run: Run) -> None:
+        self.taken = self._saved = 0
+        self.relabelled = False
+        self.agent, self.run = agent, run
+        self._selection = Selection()
+        self._unsaved: list[Episode] = []
+        self._lock = run.lock()
+        if run.checkpoints:
+            self._resume()
+        else:
+            agent.start()
+            if not run.policies:
+                run.save(agent.candidate(), 0)
 
-    def train(self, source: Source | None, steps: int, run: Run) -> Generator[int, None, None]:
-        """Clone the demos, then learn from `source`. Yields the steps taken, after each episode.
+    def close(self) -> None:
+        self._lock.close()
 
-        However it ends, the run holds the newest policy.
-        """
-        self._updates.start(self._replay)
-        run.save(self._delivered(), 0)
-        taken = saved = 0
+    def train(self, source: Source, steps: int) -> Generator[int, None, None]:
+        """Learn until `steps` are taken in all. Yields the count after each episode."""
+        episodes = trial_episodes(self.agent.objective.horizon, steps)
+        reserved = episodes * self.agent.objective.horizon
         try:
-            while source and taken < steps:
-                for episode in source.collect(self._exploring(), steps - taken):
-                    rewards = self._labels.experience(episode)
-                    self._replay.add(episode, rewards)
-                    taken += len(episode)
-                    run.log(_row(taken, episode, rewards))
-                    for _ in range(len(episode)):
-                        self._updates.update(self._replay)
-                if taken - saved >= SAVE_EVERY:
-                    run.save(self._delivered(), saved := taken)
-                yield taken
+            while self.taken < steps:
+                if self.taken >= min(self._selection.due, steps - reserved):
+                    is_last = steps - self.taken <= reserved
+                    yield from self._trial(source, steps, math.inf if is_last else episodes)
+                    self._selection.schedule(self.taken, reserved)
+                    self._checkpoint()
+                else:
+                    policy = replace(self.agent.exploring(), version=2 * self.taken)
+                    for episode in source.collect(policy, steps - reserved - self.taken):
+                        self._learn(episode, trial=False)
+                    yield self.taken
         finally:
-            if taken > saved:
-                run.save(self._delivered(), taken)
+            self._checkpoint()
 
-    def _exploring(self) -> Policy:
-        layers = self._updates.weights(averaged=False)
-        return Policy(self._signature, self._units, layers, self._settings.noise, self._smoothing)
+    def _trial(self, source: Source, steps: int, episodes: float) -> Generator[int, None, None]:
+        """The first trial measures the policy already delivered; later ones challenge it."""
+        is_first = self._selection.best is None
+        candidate = self.run.policy() if is_first else self.agent.candidate()
+        policy = replace(self.agent.on_trial(candidate), version=2 * self.taken + 1)
+        scores: list[float] = []
+        while len(scores) < episodes and self.taken < steps:
+            for episode in source.collect(policy, steps - self.taken):
+                on_trial = episode.policy == policy.version
+                episode = self._learn(episode, on_trial)
+                if on_trial and episode.outcome != Outcome.STOPPED:
+                    scores.append(self.agent.objective.merit(episode))
+            yield self.taken
+        if scores and self._selection.judge(scores) and not is_first:
+            self.run.save(candidate, self.taken)
 
-    def _delivered(self) -> Policy:
-        return Policy(self._signature, self._units, self._updates.weights(averaged=True))
+    def _learn(self, episode: Episode, trial: bool) -> Episode:
+        objective = self.agent.objective
+        if episode.rewards is None:
+            episode = replace(episode, rewards=objective.rewards(episode))
+        self._unsaved.append(episode)
+        before, self.taken = self.taken, self.taken + len(episode)
+        self.run.log(_row(self.taken, episode, objective.alpha, trial))
+        self.agent.learn(episode, before)
+        return episode
+
+    def _checkpoint(self) -> None:
+        if self.taken > self._saved:
+            about = {
+                "steps": self.taken,
+                "reward_fingerprint": self.agent.objective.fingerprint,
+                "selection": asdict(self._selection),
+            }
+            checkpoint = Checkpoint(about, self.agent.arrays(), self._unsaved)
+            self.run.save_checkpoint(checkpoint.to_bytes(), self.taken)
+            self._unsaved, self._saved = [], self.taken
+
+    def _resume(self) -> None:
+        objective, episodes = self.agent.objective, []
+        for path in self.run.checkpoints:
+            last = Checkpoint.read(path)
+            is_current = last.about["reward_fingerprint"] == objective.fingerprint
+            episodes += [
+                e if is_current else replace(e, rewards=objective.rewards(e)) for e in last.episodes
+            ]
+        self.agent.restore(self.run.policy().units, last.tensors, episodes)
+        self.taken = self._saved = last.about["steps"]
+        self.relabelled = not is_current
+        if is_current:  # Otherwise old scores mean nothing, and the delivered policy is tried anew.
+            self._selection = Selection(**last.about["selection"])
 
 
-def _row(taken: int, episode: Episode, rewards: Floats) -> dict[str, Any]:
+def _row(taken: int, episode: Episode, alpha: float, trial: bool) -> dict[str, Any]:
+    assert episode.rewards is not None
     return {
         "steps": taken,
         "length": len(episode),
-        "mean_reward": float(np.mean(rewards)),
+        "mean_reward": float(np.mean(episode.rewards)) / alpha,
         "outcome": episode.outcome.name.lower(),
+        "trial": trial,
     }
-
-
-def _require_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise OtilError(
-            f"the device {device!r} cannot be used: {str(error).splitlines()[0]}"
-        ) from error

@@ -30,10 +30,10 @@ class Network:
             for shape, bound in zip(shapes, bounds, strict=True)
         ]
         self.weights = torch.cat([part.flatten() for part in parts]).to(device)
-        self.weights.grad = torch.zeros_like(self.weights)
+        self.gradient = torch.zeros_like(self.weights)
         self._layers, self._gradients = (
             _layers(self.weights, parts),
-            _layers(self.weights.grad, parts),
+            _layers(self.gradient, parts),
         )
         self._count, self._normalised = count, normalised
         # torch normalises faster with a gain of 1 and a shift of 0 than with none.
@@ -58,7 +58,7 @@ class Network:
         return torch.bmm(x, weight).add_(bias)
 
     def backward(self, gradient: Tensor) -> None:
-        """Set `weights.grad`, from the loss's gradient by the last forward pass's outputs."""
+        """Set `gradient`, from the loss's gradient by the last forward pass's outputs."""
         for at in reversed(range(len(self._layers))):
             weight, bias = self._gradients[at]
             torch.bmm(self._inputs[at].mT, gradient, out=weight)

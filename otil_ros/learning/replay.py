@@ -31,24 +31,35 @@ class Replay:
         self, demos: list[tuple[Episode, Floats]], units: Units, settings: Settings, device: str
     ) -> None:
         self._units, self._settings = units, settings
-        rows = torch.cat([self._rows(episode, rewards) for episode, rewards in demos])
-        self._demos, self._added = len(rows), 0
-        self._table = torch.empty((len(rows) + settings.capacity, rows.shape[1]), device=device)
-        self._table[: len(rows)] = rows
         self._widths = [len(units.mean), len(units.span), 1, len(units.mean), 1]
+        self._demos, self._added = sum(len(episode) for episode, _ in demos), 0
+        self._table = torch.empty((self._demos + settings.buffer, sum(self._widths)), device=device)
+        if demos:
+            self._table[: self._demos] = torch.cat([self._rows(*demo) for demo in demos])
 
     def add(self, episode: Episode, rewards: Floats) -> None:
         """Store an episode. Its rewards are shares of the largest reward."""
-        rows = self._rows(episode, rewards)[-self._settings.capacity :]
-        places = self._demos + (self._added + torch.arange(len(rows))) % self._settings.capacity
+        rows = self._rows(episode, rewards)[-self._settings.buffer :]
+        places = self._demos + (self._added + torch.arange(len(rows))) % self._settings.buffer
         self._table[places] = rows.to(self._table.device)
         self._added += len(rows)
 
+    def batch(self) -> Batch:
+        """A batch for an update, mixed as the settings say."""
+        settings, size = self._settings, self._settings.batch
+        if not settings.fill_buffer:
+            return self.sample(size, 0)
+        if settings.balanced:
+            return self.sample(size, round(size * settings.demo_share))
+        share = self._demos / (self._demos + min(self._added, settings.buffer))
+        return self.sample(size, int((torch.rand(size) < share).sum()))
+
     def sample(self, size: int, demos: int) -> Batch:
         places = torch.empty(size, dtype=torch.int64, device=self._table.device)
-        places[:demos].random_(self._demos)
+        if demos:
+            places[:demos].random_(self._demos)
         if size > demos:
-            end = self._demos + min(self._added, self._settings.capacity)
+            end = self._demos + min(self._added, self._settings.buffer)
             places[demos:].random_(self._demos, end)
         states, actions, returns, later, discounts = self._table.index_select(
             0, places

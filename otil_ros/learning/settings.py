@@ -1,26 +1,40 @@
 """The learner's settings. One set serves every task."""
 
-from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from otil_ros.robot.spec import NonNegative, Positive, Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
-@dataclass(frozen=True)
-class Settings:
-    hidden: int = 128  # Width of both hidden layers, in actor and critics.
-    batch: int = 128
-    demo_share: float = 0.25  # The part of each batch that comes from the demos.
-    capacity: int = 300_000  # Steps of experience kept.
-    gamma: float = 0.98
-    lookahead: int = 3  # Steps summed into each return before bootstrapping.
-    critic_rate: float = 1e-3
-    actor_rate: float = 3e-4
-    tau: float = 0.02  # How fast the target critics follow, at each actor update.
-    actor_delay: int = 2  # Critic updates for each actor update.
-    averaging: float = 0.002  # How fast the delivered weights follow the actor's.
-    target_noise: float = 0.1
-    noise: float = 0.2  # Exploration, with actions in [-1, 1].
-    noise_seconds: float = 0.15  # On a robot, how long the noise stays correlated.
-    clone_updates: int = 3000
-    clone_rate: float = 1e-3
-    clone_weight: float = 3.0  # The pull towards the demos' actions, beside the critics'.
-    warm_up: int = 1000  # Critic updates before the actor may move.
-    demo_reward: float = 0.55  # The demos' label, as a share of alpha.
+class Settings(Section):
+    hidden: Annotated[int, Field(ge=2, le=2048)] = 128  # Width of both hidden layers.
+    batch: Annotated[int, Field(ge=2, le=65536)] = 128
+    demo_share: Share = 0.25  # The part of each batch that comes from the demos.
+    balanced: bool = True  # If not, a demo's step is as likely to be drawn as any other.
+    fill_buffer: bool = True  # Whether the critics learn from the demos.
+    demo_reward: Share = 0.55  # PWIL's label for the demos, as a share of alpha.
+    buffer: Annotated[int, Field(ge=1, le=10**7)] = 300_000  # Steps of experience kept.
+    updates_per_step: PositiveInt = 1
+    gamma: BelowOne = 0.98
+    lookahead: Annotated[int, Field(ge=1, le=100)] = 3  # Steps summed before bootstrapping.
+    critic_rate: Positive = 1e-3
+    actor_rate: Positive = 3e-4
+    tau: Share = 0.01  # How fast the target critics follow, at each update.
+    actor_delay: PositiveInt = 2  # Critic updates for each actor update.
+    warm_up: NonNegativeInt = 1000  # Critic updates before the actor may move.
+    averaging: Share = 0.002  # How fast the delivered weights follow the actor's.
+    target_noise: Share = 0.1
+    noise: Share = 0.2  # Exploration, with actions in [-1, 1].
+    trial_noise: Share = 0.1  # Under this much noise, a fragile policy shows itself.
+    noise_seconds: Positive = 0.15  # On a robot, how long the noise stays correlated.
+    clone: bool = True  # Whether to start from behaviour cloning, and keep a pull towards it.
+    clone_updates: PositiveInt = 3000
+    clone_rate: Positive = 1e-3
+    clone_weight: NonNegative = 3.0  # That pull, beside the critics'. Less with under ten demos.
+    clone_boost: NonNegative = 10.0  # Added to it at first, while the critics know little.
+    clone_half_life: Positive = 3000  # The updates in which the boost halves.
+    temperature: Positive = 0.1  # Soft Q-learning's; and the soft actor-critic's at the start.

@@ -18,6 +18,7 @@ from otil_ros.nodes.weights import PolicyInbox
 from otil_ros.policy.policy import Explorer, Policy
 from otil_ros.policy.run import Run
 from otil_ros.robot.layout import Layout
+from otil_ros.robot.sampler import Transition
 
 
 class BridgeNode(OtilNode):
@@ -115,9 +116,7 @@ class BridgeNode(OtilNode):
     def _close_step(self, now: float) -> None:
         assert self._commander
         if transition := self._sampler.tick(now, self._commander.guard.sent):
-            self._publish(
-                Step(self._name, self._episode, self._index, now, transition, driven=True)
-            )
+            self._publish(now, transition)
             self._index += 1
 
     def _check_bounds(self, key: str, data: bytes) -> None:
@@ -140,9 +139,7 @@ class BridgeNode(OtilNode):
     def _end(self, outcome: Outcome) -> None:
         if self._commander and self._commander.driving:
             self._commander.stop()
-            self._publish(
-                Step(self._name, self._episode, self._index, self.now(), None, outcome, True)
-            )
+            self._publish(self.now(), None, outcome)
 
     def _disarm(self, why: str) -> str:
         was_active = self._armed or self._driving
@@ -155,7 +152,11 @@ class BridgeNode(OtilNode):
             self.get_logger().info(f"disarmed: {why}")
         return "disarmed"
 
-    def _publish(self, step: Step) -> None:
+    def _publish(
+        self, now: float, transition: Transition | None, outcome: Outcome | None = None
+    ) -> None:
+        version = self._explorer.policy.version
+        step = Step(self._name, self._episode, self._index, now, transition, outcome, version)
         self._steps.publish(self._codec.encode(step))
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:

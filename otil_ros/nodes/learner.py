@@ -7,32 +7,39 @@ from typing import Any, ClassVar
 
 from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
 from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Assembler, StepCodec
-from otil_ros.learning.learner import Learner
+from otil_ros.learning.session import open_learner
 from otil_ros.nodes.base import STEPS, OtilNode, run
 from otil_ros.nodes.weights import PolicyOutbox
 from otil_ros.policy.policy import Policy
-from otil_ros.policy.run import Run
 from otil_ros.robot.layout import Layout
+from otil_ros.sim.problem import RobotProblem
 
 
 class LearnerNode(OtilNode):
-    parameters: ClassVar = {"demos": "", "out": "", "steps": 10_000, "seed": 0, "device": "cpu"}
+    parameters: ClassVar = {
+        "demos": "",
+        "out": "",
+        "algo": "pwil",
+        "set": "",
+        "steps": 10_000,
+        "seed": 0,
+        "device": "cpu",
+    }
 
     def __init__(self) -> None:
         super().__init__("learner_node")
-        layout = Layout(self.robot)
-        demos = load_demos([self.required("demos")], self.robot)
-        objective = Objective(demos)
-        self._fingerprint = objective.fingerprint
-        self._goal, self._taken = self.setting("steps", int), 0
-        seed, device = self.setting("seed", int), self.setting("device", str)
-        self._learner = Learner(
-            objective, layout.signature, (layout.low, layout.high), seed=seed, device=device
+        layout, algo = Layout(self.robot), self.setting("algo", str)
+        self._goal = 0 if algo == "bc" else self.setting("steps", int)
+        self._learner = open_learner(
+            RobotProblem(layout),
+            load_demos([self.required("demos")], self.robot),
+            Path(self.required("out")).expanduser(),
+            algo,
+            self.setting("set", str).split(),
+            self.setting("seed", int),
+            self.setting("device", str),
         )
-        about = {"robot": self.robot.model_dump(exclude_none=True), "algo": "pwil", "seed": seed}
-        self._run = Run.create(Path(self.required("out")).expanduser(), about | objective.about)
         self._codec, self._assembler = StepCodec(layout), Assembler()
         self._episodes: list[Episode] = []
         self._outbox = PolicyOutbox(self)
@@ -41,7 +48,7 @@ class LearnerNode(OtilNode):
     def _hear(self, data: bytes) -> None:
         step = self._codec.decode(self._codec.kind.decode(data))
         if step.driven and (episode := self._assembler.add(step)):
-            if step.fingerprint != self._fingerprint:
+            if step.fingerprint != self._learner.agent.objective.fingerprint:
                 self.warn_once(
                     "the reward node has other demos or settings, so its rewards are relabelled"
                 )
@@ -56,18 +63,22 @@ class LearnerNode(OtilNode):
         return episodes
 
     def work(self) -> None:
-        self.get_logger().info("cloning the demos; then call otil/arm to start")
-        with closing(self._learner.train(self, self._goal, self._run)) as progress:
+        log = self.get_logger()
+        log.info(f"at step {self._learner.taken} of {self._goal}; call otil/arm to train")
+        with closing(self._learner.train(self, self._goal)) as progress:
             for taken in progress:
-                self._taken = taken
-                self.get_logger().info(f"{taken} of {self._goal} steps", throttle_duration_sec=5)
-        self.get_logger().info(f"done: the policy is in {self._run.folder}")
+                log.info(f"{taken} of {self._goal} steps", throttle_duration_sec=5)
+        log.info(f"done: the policy is in {self._learner.run.folder}")
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:
-        figures = {"steps": self._taken, "episodes dropped": self._assembler.dropped}
+        figures = {"steps": self._learner.taken, "episodes dropped": self._assembler.dropped}
         if not self.count_publishers(self.resolve_topic_name(SCORED_TOPIC)):
             return False, f"waiting: nothing publishes {SCORED_TOPIC}; start reward_node", figures
-        return True, "training" if self._taken else "waiting for an episode: call otil/arm", figures
+        return (
+            True,
+            "training" if self._learner.taken else "waiting for an episode: call otil/arm",
+            figures,
+        )
 
 
 def main() -> None:

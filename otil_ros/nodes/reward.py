@@ -48,7 +48,7 @@ class RewardNode(OtilNode):
         self.serve("otil/reset", self._reset)
 
     def _begin(self, first: Step) -> None:
-        self._objective.reward.reset()
+        self._objective.reset()
         self._current = replace(first, transition=None)
         self._transitions: list[Transition] = []
         self._rewards: list[float] = []
@@ -83,7 +83,7 @@ class RewardNode(OtilNode):
 
     def _score(self, step: Step) -> None:
         assert step.transition
-        reward = self._objective.reward.step(np.concatenate(step.transition[:2]))
+        reward = self._objective.step(step.transition.state, step.transition.action)
         self._plain.data = reward
         self._plain_out.publish(message_type(_PLAIN).encode(self._plain))
         vector = self._stamped.vector

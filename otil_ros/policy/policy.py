@@ -1,8 +1,9 @@
 """A policy as plain arrays."""
 
 import json
+import math
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import safetensors.numpy
@@ -14,6 +15,10 @@ from otil_ros.errors import OtilError
 FORMAT = 1
 MAX_BYTES = 64 * 2**20
 CLIP = 10.0  # Inputs are cut off at this many standard deviations.
+LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
+
+Layers = list[tuple[Floats, Floats]]
+Head = Literal["tanh", "gaussian", "argmax", "softmax"]
 
 
 @dataclass(frozen=True)
@@ -45,26 +50,42 @@ class Units:
 
 @dataclass(frozen=True)
 class Policy:
-    """A ReLU network with a tanh at its end."""
+    """A ReLU network, and a `head` that makes an action of its outputs.
+
+    `tanh` squashes them. `gaussian` draws from a mean and a log deviation, and squashes that.
+    `argmax` and `softmax` pick one of several discrete actions, as a one-hot vector.
+    """
 
     signature: dict[str, Any]
     """What it was trained for: see `Layout.signature`."""
     units: Units
-    layers: list[tuple[Floats, Floats]]
+    layers: Layers
+    head: Head = "tanh"
     noise: float = 0.0
     """How much it explores, in the network's units. Above zero only during training."""
     smoothing: float = 0.0
     """The correlation of the noise from one step to the next."""
+    version: int = 0
+    """Tells the learner which of its policies drove an episode."""
 
-    def act(self, state: Floats, noise: Floats | None = None) -> Floats:
-        """The command that the policy wishes for. A guard has the last word."""
+    def act(self, state: Floats, draws: Floats | None = None) -> Floats:
+        """The command that it wishes for; exploring, if given standard normal `draws`."""
         x = self.units.inputs(state)
         for weight, bias in self.layers[:-1]:
             x = np.maximum(x @ weight + bias, 0)
         weight, bias = self.layers[-1]
-        action = np.tanh(x @ weight + bias)
-        if noise is not None:
-            action = np.minimum(np.maximum(action + noise, -1), 1)
+        x = x @ weight + bias
+        if self.head == "gaussian":
+            x, log_std = np.split(x, 2)
+            if draws is not None:
+                x = x + np.exp(np.clip(log_std, *LOG_STD)) * draws
+        elif self.head != "tanh":
+            if self.head == "softmax" and draws is not None:  # Gumbel noise, from normal draws.
+                x = x - np.log([-math.log(math.erfc(z / 2**0.5) / 2) for z in draws])
+            return self.units.commands(np.eye(len(x))[x.argmax()], state)
+        action = np.tanh(x)
+        if draws is not None:
+            action = np.minimum(np.maximum(action + self.noise * draws, -1), 1)
         return self.units.commands(action, state)
 
     def require(self, signature: dict[str, Any]) -> None:
@@ -81,6 +102,8 @@ class Policy:
         about = {
             "format": FORMAT,
             "signature": self.signature,
+            "head": self.head,
+            "version": self.version,
             "noise": self.noise,
             "smoothing": self.smoothing,
             "layers": len(self.layers),
@@ -110,7 +133,10 @@ class Policy:
             ]
             units = Units(*(arrays[field.name] for field in fields(Units)))
             signature = dict(about["signature"])
-            policy = cls(signature, units, layers, float(about["noise"]), float(about["smoothing"]))
+            exploring = float(about["noise"]), float(about["smoothing"])
+            policy = cls(signature, units, layers, about["head"], *exploring, int(about["version"]))
+            if policy.head not in get_args(Head) or not 0 <= policy.version < 2**53:
+                raise ValueError("its head or its version is unknown")
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("it has a NaN or an infinity")
             if not (0 <= policy.noise <= 1 and 0 <= policy.smoothing < 1 and units.scale.min() > 0):
@@ -132,8 +158,6 @@ class Explorer:
 
     def act(self, state: Floats) -> Floats:
         policy = self.policy
-        if not policy.noise:
-            return policy.act(state)
         fresh = self._rng.standard_normal(len(self._noise))
         self._noise = policy.smoothing * self._noise + (1 - policy.smoothing**2) ** 0.5 * fresh
-        return policy.act(state, policy.noise * self._noise)
+        return policy.act(state, self._noise)

@@ -1,10 +1,11 @@
 """The folder that a training run leaves."""
 
+import fcntl
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from otil_ros.errors import OtilError
 from otil_ros.policy.policy import Policy
@@ -20,9 +21,9 @@ def claim_folder(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class Run:
-    """`run.json` says what was trained, and the newest file in `policies/` is the result.
+    """`run.json` says what is trained, and the newest file in `policies/` is the result.
 
-    Files are only ever added, so a run that is killed still delivers what it had.
+    Files are only ever added, each whole or not at all, so a killed run still delivers.
     """
 
     folder: Path
@@ -30,10 +31,33 @@ class Run:
     @classmethod
     def create(cls, folder: Path, about: dict[str, Any]) -> "Run":
         claim_folder(folder)
-        (folder / "policies").mkdir()
-        with (folder / "run.json").open("x", encoding="utf-8") as file:
-            json.dump({"format": FORMAT, **about}, file, indent=2)
+        _write(folder / "run.json", json.dumps({"format": FORMAT, **about}, indent=2).encode())
         return cls(folder)
+
+    @classmethod
+    def open(cls, folder: Path, identity: dict[str, Any], about: dict[str, Any]) -> "Run":
+        """The run in a folder, if it has the same `identity`; or a new one in an empty folder."""
+        if not (folder / "run.json").exists():
+            return cls.create(folder, identity | about)
+        run = cls(folder)
+        for key, value in identity.items():
+            if run.about.get(key) != value:
+                what = "robot or task" if key == "signature" else key
+                raise OtilError(
+                    f"{folder} holds a run with another {what}, "
+                    "and a run is never overwritten: name a new folder"
+                )
+        return run
+
+    def lock(self) -> IO[bytes]:
+        """Keep other learners out until the result is closed, or the process ends."""
+        file = (self.folder / "run.json").open("rb")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            file.close()
+            raise OtilError(f"another process is training in {self.folder}") from error
+        return file
 
     @property
     def about(self) -> dict[str, Any]:
@@ -51,13 +75,11 @@ class Run:
 
     def save(self, policy: Policy, steps: int) -> None:
         """Make `policy` the one that the run delivers."""
-        path = self.folder / "policies" / f"{steps:09d}.safetensors"
-        partial = path.with_suffix(".partial")
-        with partial.open("wb") as file:
-            file.write(policy.to_bytes())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.rename(path)
+        steps = max([steps, *(int(path.stem) + 1 for path in self.policies[-1:])])
+        _write(self.folder / "policies" / f"{steps:09d}.safetensors", policy.to_bytes())
+
+    def save_checkpoint(self, data: bytes, steps: int) -> None:
+        _write(self.folder / "checkpoints" / f"{steps:09d}.safetensors", data)
 
     def log(self, row: dict[str, Any]) -> None:
         with (self.folder / "episodes.jsonl").open("a", encoding="utf-8") as file:
@@ -65,19 +87,36 @@ class Run:
 
     @property
     def history(self) -> list[dict[str, Any]]:
-        """A row for each training episode."""
-        lines = (self.folder / "episodes.jsonl").read_text(encoding="utf-8").splitlines()
-        return [json.loads(line) for line in lines]
+        """A row for each training episode, less those that a resumed run went back on."""
+        rows: list[dict[str, Any]] = []
+        for line in (self.folder / "episodes.jsonl").read_text(encoding="utf-8").splitlines():
+            row = json.loads(line)
+            while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
+                rows.pop()
+            rows.append(row)
+        return rows
 
     @property
     def policies(self) -> list[Path]:
-        """The policies that the run has delivered. The first is the behaviour clone."""
-        if not (paths := sorted(self.folder.glob("policies/*.safetensors"))):
+        """The policies that the run has delivered, named by the steps taken until then."""
+        return sorted(self.folder.glob("policies/[0-9]*.safetensors"))
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        return sorted(self.folder.glob("checkpoints/[0-9]*.safetensors"))
+
+    def policy(self, which: int = -1) -> Policy:
+        """The policy that the run delivers; or with 0, the one that it started from."""
+        if not self.policies:
             raise OtilError(f"{self.folder} has no policy: it should be a run's folder")
-        return paths
+        return Policy.from_bytes(self.policies[which].read_bytes())
 
-    def policy(self) -> Policy:
-        return Policy.from_bytes(self.policies[-1].read_bytes())
 
-    def clone(self) -> Policy:
-        return Policy.from_bytes(self.policies[0].read_bytes())
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.rename(path)

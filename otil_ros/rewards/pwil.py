@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
-from otil_ros.rewards.coupling import spend
+from otil_ros.rewards.coupling import build_index, full_capacity, spend
 from otil_ros.rewards.distance import spread, wasserstein
 
 
@@ -29,6 +29,7 @@ class PWIL:
         alpha: the largest reward.
         beta: how fast the reward falls with distance.
         scale: sigma, (d,). By default, the atoms' standard deviation per coordinate.
+        capacity: if false, atoms never fill up, and c_i measures only to the nearest.
     """
 
     def __init__(
@@ -38,13 +39,9 @@ class PWIL:
         alpha: float = 5.0,
         beta: float = 5.0,
         scale: ArrayLike | None = None,
+        capacity: bool = True,
     ) -> None:
-        points = np.asarray(atoms, np.float64)
-        if points.ndim != 2 or not points.size:
-            raise OtilError(f"atoms must have shape (D, d), not {points.shape}")
-        if not np.isfinite(points).all():
-            row, column = np.argwhere(~np.isfinite(points))[0]
-            raise OtilError(f"atom {row} has a NaN or an infinity at coordinate {column}")
+        points = _rows(atoms, "atom")
         if not (1 <= horizon < math.inf and horizon == int(horizon)):
             raise OtilError(f"horizon must be a whole number of steps, at least 1, not {horizon}")
         if not (0 < alpha < math.inf and 0 < beta < math.inf):
@@ -54,52 +51,70 @@ class PWIL:
         self.scale = spread(points) if scale is None else np.array(scale, np.float64)
         if self.scale.shape != (self.width,) or not (self.scale > 0).all():
             raise OtilError(f"scale must be {self.width} positive numbers")
-        self._origin = points[0].copy()
-        self._atoms = np.ascontiguousarray(self._scaled(points).T)
+        self._index = build_index(points, self.scale)
+        self._heap = np.empty((self.size, 3))
+        self._fills = capacity
+        self._falloff = self.beta / math.sqrt(self.width)
+        self._shape = (self.width,)
         self.reset()
 
     def reset(self) -> None:
         """Restore all capacity and start an episode."""
-        self._units = np.full(self.size, self.horizon, np.int64)
+        self._units = full_capacity(self.size, self.horizon if self._fills else self.size)
         self.steps = 0
         self.cost = 0.0
 
     def step(self, x: ArrayLike) -> float:
         """The reward of one unscaled (d,) step: in (0, alpha], and 0 once T steps are taken."""
         point = np.asarray(x, np.float64)
-        if point.shape != (self.width,):
+        if point.shape != self._shape:
             raise OtilError(f"a step has shape {point.shape}, and the atoms width {self.width}")
-        if not np.isfinite(point).all():
-            at = np.isfinite(point).argmin()
-            raise OtilError(f"a step has a NaN or an infinity at coordinate {at}")
         if self.steps == self.horizon:
             return 0.0
-        distance = self._spend(self._scaled(point), self._units)
+        frame, atoms, leaves, boxes = self._index
+        distance = spend(
+            frame, atoms, leaves, boxes, self._units, self._heap, point, self.size, self._fills
+        )
+        if distance < 0:
+            at = np.isfinite(point).argmin()
+            raise OtilError(f"a step has a NaN or an infinity at coordinate {at}")
         self.steps += 1
         self.cost += distance / self.horizon
-        reward = self.alpha * math.exp(-self.beta * distance / math.sqrt(self.width))
-        return max(reward, sys.float_info.min)
+        return self.alpha * math.exp(-self._falloff * distance) or sys.float_info.min
 
     @property
     def capacity(self) -> Floats:
         """What each atom can still take; it sums to 1 after a reset."""
-        return self._units / (self.horizon * self.size)
+        units = self._units[:, :-1].ravel()[: self.size][
+            np.argsort(self._index.atoms[: self.size, -1])
+        ]
+        return units / ((self.horizon if self._fills else self.size) * self.size)
 
     def greedy_cost(self, episode: ArrayLike) -> float:
         """The cost of coupling a whole (n, d) episode greedily, with mass 1/n for each step."""
-        points = np.ascontiguousarray(self._scaled(np.asarray(episode, np.float64)))
-        units = np.full(self.size, len(points), np.int64)
-        return sum(self._spend(point, units) for point in points) / len(points)
+        points = self._checked(episode)
+        units = full_capacity(self.size, len(points))
+        return sum(
+            spend(*self._index, units, self._heap, x, self.size, True) for x in points
+        ) / len(points)
 
     def wasserstein(self, episode: ArrayLike) -> float:
         """The cost of the best coupling of the same, so at most `greedy_cost`."""
-        return wasserstein(self._scaled(np.asarray(episode, np.float64)), self._atoms.T)
+        scaled = (self._checked(episode) - self._index.frame[0]) / self.scale
+        return wasserstein(scaled, self._index.atoms[: self.size, :-1])
 
-    def _scaled(self, points: Floats) -> Floats:
-        if points.shape[-1:] != (self.width,):
-            raise OtilError(f"steps have shape {points.shape}, and the atoms width {self.width}")
-        return (points - self._origin) / self.scale
+    def _checked(self, episode: ArrayLike) -> Floats:
+        points = _rows(episode, "step")
+        if points.shape[1] != self.width:
+            raise OtilError(f"steps have width {points.shape[1]}, and the atoms width {self.width}")
+        return points
 
-    def _spend(self, point: Floats, units: np.ndarray) -> float:
-        """Move one step's mass, and return the mean distance that it went."""
-        return spend(self._atoms, units, point, self.size) / self.size
+
+def _rows(values: ArrayLike, what: str) -> Floats:
+    points = np.ascontiguousarray(values, np.float64)
+    if points.ndim != 2 or not points.size:
+        raise OtilError(f"{what}s must have shape (count, width), not {points.shape}")
+    if not np.isfinite(points).all():
+        row, column = np.argwhere(~np.isfinite(points))[0]
+        raise OtilError(f"{what} {row} has a NaN or an infinity at coordinate {column}")
+    return points

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -14,6 +14,8 @@ from otil_ros.robot.spec import Robot, Section
 
 PRESETS = Path(__file__).parent.parent / "config"
 MAX_BYTES = 256 * 1024
+
+Schema = TypeVar("Schema", bound=Section)
 
 
 class _Loader(yaml.SafeLoader):
@@ -42,15 +44,19 @@ def load_robot(name: str | Path) -> Robot:
         raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):
         raise OtilError(f"{path} is not a robot file: it needs name, rate, horizon and state")
-    try:
-        robot = Robot.model_validate(data)
-    except ValidationError as error:
-        raise OtilError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from error
+    robot = validated(Robot, data, str(path))
     if robot.sim and Path(robot.sim.model).suffix:
         model = (path.parent / Path(robot.sim.model).expanduser()).resolve()
         sim = robot.sim.model_copy(update={"model": str(model)})
         return robot.model_copy(update={"sim": sim})
     return robot
+
+
+def validated(schema: type[Schema], data: dict[str, Any], source: str) -> Schema:
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        raise OtilError(f"{source}: " + "; ".join(map(_explain, error.errors()[:5]))) from error
 
 
 def _find(name: str | Path) -> Path:

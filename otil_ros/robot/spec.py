@@ -14,8 +14,6 @@ from pydantic import (
     model_validator,
 )
 
-ALPHA = 5.0
-BETA = 4.0
 MAX_STEPS = 1_000_000
 
 
@@ -42,6 +40,7 @@ def _ros_name(name: str) -> str:
 
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
+NonNegative = Annotated[FiniteFloat, Field(ge=0)]
 Names = Annotated[list[str], BeforeValidator(_listed), AfterValidator(_distinct)]
 Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed)]
 Positives = Annotated[list[Positive], BeforeValidator(_listed)]
@@ -125,15 +124,19 @@ class ActionSpec(TopicSpec):
 
 
 class RewardSpec(Section):
-    alpha: Positive = ALPHA
-    beta: Positive = BETA
+    alpha: Positive = 5.0
+    beta: Positive | None = None
     match: Literal["nearest", "pooled"] = "nearest"
-    min_scale: Annotated[FiniteFloat, Field(ge=0)] = 0.01
+    min_scale: NonNegative = 0.01
+    state_only: bool = False
+    subsample: Annotated[int, Field(ge=1)] = 1
+    standardise: bool = True
+    capacity: bool = True
 
 
 class ResetSpec(Section):
     service: RosName
-    settle: Annotated[FiniteFloat, Field(ge=0)] = 0.5
+    settle: NonNegative = 0.5
     timeout: Positive = 30.0
 
 

@@ -5,6 +5,9 @@ import math
 import numpy as np
 
 from otil_ros.arrays import Floats
+from otil_ros.demos.episode import Episode
+from otil_ros.robot.sampler import Transition
+from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.tasks.base import Task
 
 TREMOR, TREMOR_SECONDS = 0.15, 0.4
@@ -36,3 +39,16 @@ class Operator:
         if intent is not None and self._pause <= 0:
             motion = self._pace * intent + self._tremor * min(2 * np.abs(intent).max(), 1)
         return self._task.command(motion, readings, period)
+
+
+def scripted_episode(env: RobotEnv, seed: int) -> tuple[Episode, bool]:
+    """One attempt at a built-in task, with no ROS, and whether it succeeded."""
+    assert env.task
+    state, _ = env.reset(seed=seed)
+    operator = Operator(env.task(), 1 / env.layout.robot.rate, np.random.default_rng(seed))
+    steps = []
+    for _ in range(env.layout.robot.steps):
+        next_state, _, _, _, info = env.step(operator.act(env.sampler.readings))
+        steps.append(Transition(state, info["command"], next_state))
+        state = next_state
+    return Episode.of(steps), info["is_success"]

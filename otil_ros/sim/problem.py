@@ -1,19 +1,20 @@
 """What is trained for: a described robot, or a registered Gymnasium task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import TransformAction
 
 from otil_ros.arrays import Floats
+from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos
 from otil_ros.demos.objective import Objective
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.spec import Robot
-from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.rollout import Env
 
 
@@ -23,6 +24,8 @@ class RobotProblem:
 
     @cached_property
     def env(self) -> Env:
+        from otil_ros.sim.env import RobotEnv  # The learner node needs no MuJoCo.
+
         return RobotEnv(self.layout)
 
     @property
@@ -37,8 +40,8 @@ class RobotProblem:
     def about(self) -> dict[str, Any]:
         return {"robot": self.layout.robot.model_dump(exclude_none=True)}
 
-    def objective(self, demos: Demos) -> Objective:
-        return Objective(demos)
+    def objective(self, demos: Demos, overrides: dict[str, Any]) -> Objective:
+        return Objective(demos, overrides=overrides)
 
 
 @dataclass
@@ -51,9 +54,16 @@ class GymProblem:
             self.env: Env = gym.make(self.name, **self.arguments)
         except (gym.error.Error, ImportError, TypeError) as error:
             raise OtilError(f"--env {self.name}: {error}") from error
+        self._choices = 0
+        if isinstance(space := self.env.action_space, gym.spaces.Discrete):
+            self._choices, self._first = int(space.n), int(space.start)
+            one_hot = gym.spaces.Box(-1, 1, (self._choices,))
+            self.env = TransformAction(self.env, lambda x: self._first + int(x.argmax()), one_hot)
         states, actions, spec = self.env.observation_space, self.env.action_space, self.env.spec
         if not (isinstance(actions, gym.spaces.Box) and isinstance(states, gym.spaces.Box)):
-            raise OtilError(f"--env {self.name} has {states} and {actions}; both must be a Box")
+            raise OtilError(
+                f"--env {self.name} has {states} and {actions}; they must be Box or Discrete"
+            )
         if len(states.shape) != 1 or len(actions.shape) != 1:
             raise OtilError(f"--env {self.name}: its observations and actions must be vectors")
         if not (spec and spec.max_episode_steps):
@@ -65,13 +75,23 @@ class GymProblem:
         self.about = {"env": self.name, "env_arguments": self.arguments}
         self.signature = {
             "env": self.name,
+            "discrete": bool(self._choices),
             "state": [f"observation.{at}" for at in range(states.shape[0])],
             "action": [f"action.{at}" for at in range(actions.shape[0])],
         }
 
-    def objective(self, demos: Demos) -> Objective:
+    def objective(self, demos: Demos, overrides: dict[str, Any]) -> Objective:
+        if self._choices and demos.widths[1] == 1:
+            demos = Demos([self._one_hot(episode) for episode in demos.episodes])
         demos.require(self._widths, f"{self.name} has")
-        return Objective(demos, self._horizon)
+        ends_early = all(episode.outcome == Outcome.SUCCESS for episode in demos.episodes)
+        return Objective(demos, None if ends_early else self._horizon, overrides)
+
+    def _one_hot(self, episode: Episode) -> Episode:
+        actions = episode.actions == self._first + np.arange(self._choices)
+        if not actions.any(axis=1).all():
+            raise OtilError(f"{episode.name} has an action that {self.name} does not")
+        return replace(episode, actions=actions.astype(np.float64))
 
 
 Problem = RobotProblem | GymProblem

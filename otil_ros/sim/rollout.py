@@ -1,7 +1,7 @@
 """Runs a policy in a Gymnasium environment: for experience, or for the task's own verdict."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +17,7 @@ Env = gym.Env[Any, Any]
 
 def _play(
     env: Env, act: Callable[[Floats], Floats], seed: int
-) -> Iterator[tuple[Transition, float, bool, dict[str, Any]]]:
+) -> Iterator[tuple[Transition, float, bool, bool, dict[str, Any]]]:
     state, _ = env.reset(seed=seed)
     terminated = truncated = False
     while not (terminated or truncated):
@@ -27,6 +27,7 @@ def _play(
             Transition(state, info.get("command", wish), next_state),
             float(reward),
             terminated,
+            truncated,
             info,
         )
         state = next_state
@@ -37,17 +38,22 @@ class Simulator:
 
     def __init__(self, env: Env, seed: int) -> None:
         self._env = env
-        self._rng = np.random.default_rng(seed)
+        self._seed = seed
+        self._version, self._count = -1, 0
 
     def collect(self, policy: Policy, most: int) -> list[Episode]:
-        # Training starts are drawn far above any seed that a user would evaluate on.
-        seed = int(self._rng.integers(2**32, 2**62))
-        steps = []
-        for step, _, terminated, _ in _play(self._env, Explorer(policy, self._rng).act, seed):
+        self._count = self._count + 1 if policy.version == self._version else 0
+        self._version = policy.version
+        # Seeded by the policy's version, a resumed run meets what it would have met.
+        rng = np.random.default_rng([self._seed, policy.version, self._count])
+        start = int(rng.integers(2**32, 2**62))  # Far above any seed that a user evaluates on.
+        steps, outcome = [], Outcome.STOPPED
+        for step, _, terminated, truncated, _ in _play(self._env, Explorer(policy, rng).act, start):
             steps.append(step)
-            if terminated or len(steps) == most:
+            outcome = Outcome.FAILURE if terminated else Outcome.TIMEOUT if truncated else outcome
+            if len(steps) == most:
                 break
-        return [Episode.of(steps, Outcome.FAILURE if terminated else Outcome.TIMEOUT)]
+        return [replace(Episode.of(steps, outcome), policy=policy.version)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ def evaluate(env: Env, policy: Policy, episodes: int, seed: int) -> Evaluation:
     """The task's own returns, from the starts `seed`, `seed + 1` and so on, with no noise."""
     result = Evaluation([], [], [])
     for start in range(seed, seed + episodes):
-        steps, rewards, _, infos = zip(*_play(env, policy.act, start), strict=True)
+        steps, rewards, _, _, infos = zip(*_play(env, policy.act, start), strict=True)
         result.episodes.append(Episode.of(steps))
         result.returns.append(sum(rewards))
         if "is_success" in infos[-1]:

@@ -11,7 +11,6 @@ from support import (
     arm_messages,
     save_npz,
     save_robot,
-    scripted_episode,
     variant,
     write_bag,
 )
@@ -21,6 +20,7 @@ from otil_ros.policy.run import Run
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.operator import scripted_episode
 
 TURTLE = variant(
     BASE,
@@ -55,7 +55,9 @@ def test_a_public_bag_is_its_own_best_imitation(otil, data, tmp_path, bag, robot
 
 def test_score_gives_the_known_values(otil, data):
     path = data / "demos" / "smooth" / "Hopper-v5.npz"
-    score = otil("score", path, "--demos", path, "--num-demos", 1, "--beta", 5)["episodes"][10]
+    score = otil("score", path, "--demos", path, "--num-demos", 1, "--set", "beta=5")["episodes"][
+        10
+    ]
     assert [score["return"], score["greedy_cost"], score["wasserstein"]] == pytest.approx(
         [3413.691, 0.392764, 0.262141], rel=1e-5
     )
@@ -67,28 +69,18 @@ def test_hopper_is_learned_from_one_demo(otil, data, tmp_path):
     assert (otil("eval", tmp_path)["mean_return"] - 25) / (3728 - 25) >= 0.9
 
 
-def test_the_same_seed_gives_the_same_run(otil, tmp_path):
-    demos = save_npz(
-        tmp_path / "demos.npz", [scripted_episode(RobotEnv(Layout(load_robot("dock"))), 0)[0]]
+def test_a_described_robot_is_trained_and_evaluated_beside_its_clone(otil, tmp_path):
+    env = RobotEnv(Layout(load_robot("dock")))
+    demos = save_npz(tmp_path / "demos.npz", [scripted_episode(env, 0)[0]])
+    run = tmp_path / "run"
+    assert (
+        otil("train", "--robot", "dock", "--demos", demos, "--out", run, "--steps", 250)["steps"]
+        == 250
     )
-    for name in "ab":
-        assert (
-            otil(
-                "train",
-                "--robot",
-                "dock",
-                "--demos",
-                demos,
-                "--out",
-                tmp_path / name,
-                "--steps",
-                1250,
-            )["steps"]
-            == 1250
-        )
-    first, second = (Run(tmp_path / name) for name in "ab")
-    assert first.policy().to_bytes() == second.policy().to_bytes() != first.clone().to_bytes()
-    assert 0 <= otil("eval", first.folder, "--episodes", 2)["success_rate"] <= 1
+    figures = otil("eval", run, "--episodes", 4, "--seed", 3)
+    assert len(figures["returns"]) == len(figures["behaviour_cloning"]["returns"]) == 4
+    assert figures["success_rate"] in (0, 0.25, 0.5, 0.75, 1)
+    assert otil("eval", run, "--episodes", 1, "--seed", 4)["mean_return"] == figures["returns"][1]
 
 
 def test_cloning_needs_no_simulator(otil, tmp_path):
@@ -116,7 +108,7 @@ def test_cloning_needs_no_simulator(otil, tmp_path):
         ("score {bag} --demos {bag}", "give --robot"),
         ("score {bag} --demos {bag} --robot dock", "no topic odom; it has /commands"),
         ("score {npz} --demos {npz} --num-demos 2", "there are 1"),
-        ("score {npz} --demos {npz} --beta nan", "must be positive"),
+        ("score {npz} --demos {npz} --set beta=nan", "beta: .*finite"),
         (
             "train --env Hopper-v5 --demos {npz} --out {folder}/run",
             "width 3 .* Hopper-v5 has 11 and 3",

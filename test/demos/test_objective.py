@@ -122,3 +122,44 @@ def test_a_bad_npz_is_refused(tmp_path, arrays, cause):
     np.savez(tmp_path / "demo.npz", **arrays)
     with pytest.raises(OtilError, match=cause):
         load_demos([tmp_path / "demo.npz"], layout_of(ARM).robot)
+
+
+@pytest.mark.parametrize(
+    ("change", "episode"),
+    [
+        ({"state_only": True}, replace(DEMO, actions=DEMO.actions + 1)),
+        ({"capacity": False}, episode_of(lambda t: ramp(0), 20)),
+    ],
+)
+def test_variants_drop_what_they_name(change, episode):
+    assert objective_of(DEMO).rewards(episode)[-1] < 1
+    assert objective_of(DEMO, robot=variant(ARM, reward=change)).rewards(episode).min() > 3.5
+
+
+def test_unstandardised_and_subsampled_atoms():
+    demo = Episode(np.array([[0.0], [7], [10], [7]]), np.zeros((4, 0)), np.zeros((4, 1)))
+    objective = Objective(Demos([demo]), 2, {"standardise": False, "subsample": 2, "beta": 1})
+    assert objective.step(np.array([7.0]), np.zeros(0)) == pytest.approx(5 * np.exp(-3))
+
+
+def test_jerky_demos_get_a_broader_reward():
+    jerky = episode_of(lambda t: (np.cos(40 * t), np.sin(50 * t)), 40)
+    assert (objective_of(DEMO).beta, objective_of(jerky).beta) == (4, 1.5)
+
+
+def test_episodes_that_lie_end_to_end_are_split(tmp_path):
+    flags = {"terminals": [0, 1, 0, 0, 0, 0], "timeouts": [0, 0, 0, 0, 1, 0]}
+    np.savez(
+        tmp_path / "flat.npz", observations=np.arange(6.0)[:, None], actions=np.arange(6), **flags
+    )
+    episodes = load_demos([tmp_path / "flat.npz"]).episodes
+    assert [episode.next_states.ravel().tolist() for episode in episodes] == [
+        [1, 1],
+        [3, 4, 4],
+        [5],
+    ]
+    assert [episode.outcome for episode in episodes] == [
+        Outcome.SUCCESS,
+        Outcome.TIMEOUT,
+        Outcome.TIMEOUT,
+    ]

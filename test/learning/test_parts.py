@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +31,7 @@ def test_written_gradients_match_autograd(outputs, count, normalised):
 
     torch.testing.assert_close(network.forward(inputs.detach()), x)
     network.backward(gradient)
-    torch.testing.assert_close(network.weights.grad, weights.grad)
+    torch.testing.assert_close(network.gradient, weights.grad)
     torch.testing.assert_close(network.input_gradient(gradient, 2), inputs.grad[:, 2:])
 
 
@@ -42,7 +41,7 @@ def stored(states, next_states, outcome):
         np.column_stack([values, values]).astype(float) for values in (states, states, next_states)
     ]
     episode = Episode(*columns, outcome)
-    settings = replace(Settings(), gamma=0.5, lookahead=2)
+    settings = Settings(gamma=0.5, lookahead=2)
     units = constant_policy(layout_of(ARM), [0, 0]).units
     batch = Replay([(episode, np.ones(len(episode)))], units, settings, "cpu").sample(200, 200)
     rows = torch.cat(

@@ -8,13 +8,14 @@ from importlib.metadata import distribution
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, save_npz, save_run, scripted_episode
+from support import ROOT, save_npz, save_run
 
 from otil_ros.nodes.base import OtilNode
 from otil_ros.nodes.domain import _LEAKS
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.operator import scripted_episode
 
 NODES = {
     "sim": ["sim"],

@@ -2,7 +2,7 @@ import signal
 
 import numpy as np
 import pytest
-from support import save_npz, scripted_episode
+from support import save_npz
 
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.objective import Objective
@@ -10,6 +10,7 @@ from otil_ros.policy.run import Run
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.operator import scripted_episode
 from otil_ros.sim.rollout import evaluate
 
 
@@ -56,7 +57,7 @@ def test_training_through_topics_improves_the_policy(graph, env, demos, tmp_path
     graph.says("bridge", "disarmed")
 
     objective = Objective(load_demos([demos], env.layout.robot))
-    clone, policy = (evaluate(env, each, 30, 500) for each in (run.clone(), run.policy()))
+    clone, policy = (evaluate(env, each, 30, 500) for each in (run.policy(0), run.policy()))
     before, after = (
         np.mean([objective.rewards(e).sum() for e in each.episodes]) for each in (clone, policy)
     )

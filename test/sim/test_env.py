@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from support import ARM, save_robot, scripted_episode, variant
+from support import ARM, save_robot, variant
 
 from otil_ros.errors import OtilError
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.operator import scripted_episode
 
 MODEL = """
 <mujoco>

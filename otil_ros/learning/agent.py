@@ -1,0 +1,140 @@
+"""A method's networks and replay buffer: episodes go in, and policies come out."""
+
+import math
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from otil_ros.arrays import Floats
+from otil_ros.demos.episode import Episode
+from otil_ros.demos.objective import Objective
+from otil_ros.errors import OtilError
+from otil_ros.learning.methods import METHODS
+from otil_ros.learning.replay import Replay
+from otil_ros.learning.settings import Settings
+from otil_ros.learning.soft_q import SoftQ
+from otil_ros.learning.units import fit_units
+from otil_ros.policy.policy import Policy, Units
+from otil_ros.robot.file import validated
+
+
+class Agent:
+    """`limits` are the lowest and highest command, and may be infinite."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        signature: dict[str, Any],
+        limits: tuple[Floats, Floats],
+        algo: str = "pwil",
+        overrides: dict[str, Any] | None = None,
+        seed: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        if algo not in METHODS:
+            raise OtilError(f"there is no method {algo!r}; there are {', '.join(METHODS)}")
+        if not signature["action"]:
+            raise OtilError("the robot file has no `action`, so there is nothing to learn")
+        if not objective.has_actions and algo != "pwil":
+            raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
+        method = METHODS[algo]
+        trust = Settings().clone_weight * min(len(objective.demos) / 10, 1)
+        chosen = {"clone_weight": trust} | method.settings | (overrides or {})
+        if objective.state_only:
+            chosen |= {"clone": False, "fill_buffer": False}
+        self.settings = validated(
+            Settings, chosen | ({"clone": True} if algo == "bc" else {}), "a setting"
+        )
+        _require_device(device)
+        torch.set_num_threads(1)  # The networks are too small to gain from more.
+        torch.manual_seed(seed)
+        self.objective, self._signature, self._seed, self._device = (
+            objective,
+            signature,
+            seed,
+            device,
+        )
+        self._units = fit_units(objective, *limits)
+        updates = SoftQ if signature.get("discrete") else method.updates
+        self._updates = updates(
+            len(signature["state"]), len(signature["action"]), self.settings, device
+        )
+        self._labels = method.labels(objective, self._units, self.settings, device)
+        self._episodes: deque[Episode] = deque()
+        self._held = 0
+        self._relabel()
+        rate = signature.get("rate")
+        self._smoothing = math.exp(-1 / (rate * self.settings.noise_seconds)) if rate else 0.0
+
+    def _relabel(self) -> None:
+        shown = self.objective.demos if self.objective.has_actions else []
+        demos = [(demo, self._labels.demo(demo)) for demo in shown]
+        self._replay = Replay(demos, self._units, self.settings, self._device)
+        for episode in self._episodes:
+            self._replay.add(episode, self._labels.experience(episode))
+
+    def _keep(self, episode: Episode) -> None:
+        self._episodes.append(episode)
+        self._held += len(episode)
+        while self._held - len(self._episodes[0]) >= self.settings.buffer:
+            self._held -= len(self._episodes.popleft())
+
+    def start(self) -> None:
+        """Learn what can be learned before any experience."""
+        if self.settings.clone:
+            self._updates.clone(self._replay)
+
+    def learn(self, episode: Episode, before: int) -> None:
+        """Store an episode that came after `before` steps, and update for each of its own."""
+        torch.manual_seed(self._seed * 2**32 + before)  # So a resumed run draws what it would have.
+        after, rounds = before + len(episode), self.settings.updates_per_step
+        self._keep(episode)
+        self._replay.add(episode, self._labels.experience(episode))
+        if self._labels.learn(self._replay, before, after):
+            self._relabel()
+        with torch.inference_mode():
+            for count in range(before * rounds, after * rounds):
+                self._updates.update(self._replay.batch(), count + 1)
+
+    def exploring(self) -> Policy:
+        head = self._updates.exploring_head
+        noise = self.settings.noise if head == "tanh" else 0.0
+        return Policy(
+            self._signature, self._units, self._updates.exploring(), head, noise, self._smoothing
+        )
+
+    def candidate(self) -> Policy:
+        return Policy(
+            self._signature, self._units, self._updates.delivered(), self._updates.delivered_head
+        )
+
+    def on_trial(self, policy: Policy) -> Policy:
+        return replace(policy, noise=self.settings.trial_noise, smoothing=self._smoothing)
+
+    def _tensors(self) -> list[torch.Tensor]:
+        return [*self._updates.tensors(), *self._labels.tensors()]
+
+    def arrays(self) -> list[np.ndarray]:
+        return [tensor.cpu().numpy() for tensor in self._tensors()]
+
+    def restore(self, units: Units, arrays: list[np.ndarray], episodes: list[Episode]) -> None:
+        """Take up a checkpoint's networks, in the units that they were trained in."""
+        if [array.shape for array in arrays] != [tensor.shape for tensor in self._tensors()]:
+            raise OtilError("the run's networks have another size: resume with its own `hidden`")
+        for tensor, array in zip(self._tensors(), arrays, strict=True):
+            tensor.copy_(torch.tensor(array))
+        self._units = self._labels.units = units
+        for episode in episodes:
+            self._keep(episode)
+        self._relabel()
+
+
+def _require_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        problem = str(error).splitlines()[0]
+        raise OtilError(f"the device {device!r} cannot be used: {problem}") from error

@@ -1,0 +1,30 @@
+"""Settings as users give them: NAME=VALUE words, or the name of a preset."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from otil_ros.errors import OtilError
+from otil_ros.robot.spec import RewardSpec
+
+PRESETS = {
+    "paper": {
+        "alpha": 5,
+        "beta": 5,
+        "match": "pooled",
+        "subsample": 20,
+        "demo_reward": 1,
+        "clone": False,
+    },
+}
+
+
+def split_overrides(words: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The reward's settings, and the learner's. A later word wins."""
+    given: dict[str, Any] = {}
+    for word in words:
+        name, is_pair, value = word.partition("=")
+        if not is_pair and word not in PRESETS:
+            raise OtilError(f"{word!r} is neither NAME=VALUE nor a preset ({', '.join(PRESETS)})")
+        given |= {name: value} if is_pair else PRESETS[word]
+    reward = {name: given.pop(name) for name in RewardSpec.model_fields if name in given}
+    return reward, given
