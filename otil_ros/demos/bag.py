@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode
+from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.steps import SCORED_TOPIC, Assembler, StepCodec
 from otil_ros.demos.storage import Bag
 from otil_ros.errors import OtilError
@@ -51,14 +51,22 @@ def _topic(bag: Bag, spec: TopicSpec) -> str:
 
 
 def scored_episodes(bag: Bag, layout: Layout) -> list[Episode]:
-    """The episodes that the reward node scored during the recording, at the ticks it used."""
+    """The episodes that the reward node scored during the recording, at the ticks it used.
+
+    One that was cut short counts only if it is the longest: the others are the moments between
+    starting the recording and starting the episode.
+    """
     codec, assembler = StepCodec(layout), Assembler()
     episodes = []
     for raw in bag.messages:
         if raw.topic.endswith(f"/{SCORED_TOPIC}"):
             with suppress(OtilError):  # Steps sampled by another robot file do not apply.
                 episodes.append(assembler.add(codec.decode(codec.kind.decode(raw.data))))
-    return [episode for episode in episodes if episode] + assembler.unfinished()
+    found = [episode for episode in episodes if episode] + assembler.unfinished()
+    longest = max(found, key=len, default=None)
+    return [
+        episode for episode in found if episode is longest or episode.outcome != Outcome.STOPPED
+    ]
 
 
 def sample(bag: Bag, layout: Layout) -> Episode:

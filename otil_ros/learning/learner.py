@@ -65,9 +65,11 @@ class Learner:
         candidate = self.run.policy() if is_first else self.agent.candidate()
         policy = replace(self.agent.on_trial(candidate), version=2 * self.taken + 1)
         scores: list[float] = []
-        while len(scores) < episodes and self.taken < steps:
+        has_driven = False  # A robot may already have begun an episode with the policy before.
+        while len(scores) < episodes and (self.taken < steps or not has_driven):
             for episode in source.collect(policy, steps - self.taken):
                 on_trial = episode.policy == policy.version
+                has_driven |= on_trial
                 episode = self._learn(episode, on_trial)
                 if on_trial and episode.outcome != Outcome.STOPPED:
                     scores.append(self.agent.objective.merit(episode))

@@ -43,7 +43,7 @@ class SimNode(OtilNode):
         time.sleep(DISCOVERY)
         self._refuse_company()
         self._period = 1 / max(STATE_RATE, self.robot.rate)
-        self._epoch, self._started = time.time(), time.monotonic()
+        self._epoch, self._advanced = time.time(), time.monotonic()
         self.every(self._period / speed, self._advance)
         self.every(0.25, self._refuse_company)
         self.serve("sim/reset", self._reset)
@@ -71,7 +71,8 @@ class SimNode(OtilNode):
             set_time(self._clock_message.clock, now)
             self._clock_out.publish(message_type(_CLOCK).encode(self._clock_message))
         else:  # Keep up with real time, even after a late timer.
-            world.advance(max(time.monotonic() - self._started - world.time, 1e-4))
+            before, self._advanced = self._advanced, time.monotonic()
+            world.advance(min(self._advanced - before, 5 * self._period))
             now = time.time()
         for channel, message in world.sense(now):
             self._states[channel.signal.spec.key].publish(channel.signal.kind.encode(message))

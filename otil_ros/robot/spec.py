@@ -156,7 +156,7 @@ class SimSpec(Section):
 
 
 class Robot(Section):
-    version: Literal[1] = 1
+    version: Annotated[int, Field(ge=1, le=1)] = 1
     name: str
     rate: Annotated[Positive, Field(le=1000)]
     horizon: Positive

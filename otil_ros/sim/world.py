@@ -82,7 +82,7 @@ class World:
             if self.time - self._commanded.get(key, np.inf) > timeout:
                 self._drives[key].expire(self.data)
         usual = self.model.opt.timestep
-        count = int(np.ceil(seconds / usual - 1e-9))
+        count = max(int(np.ceil(seconds / usual - 1e-9)), 1)
         self.model.opt.timestep = seconds / count
         mujoco.mj_step(self.model, self.data, count)
         self.model.opt.timestep = usual

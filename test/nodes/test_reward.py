@@ -80,7 +80,8 @@ def test_a_recorded_episode_earns_from_its_bag_what_it_earned_live(graph, demo, 
     live = graph.summary()
 
     objective = Objective(load_demos([demo], ROBOT))
-    replayed = objective.score(load_demos([tmp_path / "bags"], ROBOT, as_scored=True).episodes[-1])
+    [recorded] = load_demos([tmp_path / "bags"], ROBOT, as_scored=True).episodes
+    replayed = objective.score(recorded)
     assert replayed.steps == STEPS
     assert replayed.episode_return == pytest.approx(sum(graph.rewards[-STEPS:]), rel=0.01)
     assert replayed.as_json() == pytest.approx({key: live[key] for key in replayed.as_json()})
