@@ -94,7 +94,8 @@ def main(folder: Path) -> None:
             process.terminate()
     for name, times in (("Reward node", ours), ("Bare echo", floor)):
         print(
-            f"{name}: median {np.median(times):.2f} ms, 99th percentile {np.percentile(times, 99):.2f} ms"
+            f"{name}: median {np.median(times):.2f} ms, "
+            f"99th percentile {np.percentile(times, 99):.2f} ms"
         )
 
 

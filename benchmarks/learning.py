@@ -128,7 +128,8 @@ def main() -> None:
         for future in [pool.submit(measure, *each) for each in missing]:
             future.result()
     print(
-        "| Task | Method | BC | Steps to 0.9 | Median (worst) score | Worst against BC: at the end, ever |"
+        "| Task | Method | BC | Steps to 0.9 | Median (worst) score "
+        "| Worst against BC: at the end, ever |"
     )
     print("|---|---|---|---|---|---|")
     print("\n".join(table_row(job, args.seeds) for job in jobs))

@@ -14,7 +14,7 @@ from otil_ros.demos.objective import Objective
 from otil_ros.errors import OtilError
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.replay import Replay
-from otil_ros.learning.settings import Settings
+from otil_ros.learning.settings import Settings, suited_to
 from otil_ros.learning.soft_q import SoftQ
 from otil_ros.learning.units import fit_units
 from otil_ros.policy.policy import Policy, Units
@@ -41,8 +41,7 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         method = METHODS[algo]
-        trust = Settings().clone_weight * min(len(objective.demos) / 10, 1)
-        chosen = {"clone_weight": trust} | method.settings | (overrides or {})
+        chosen = suited_to(objective) | method.settings | (overrides or {})
         if objective.state_only:
             chosen |= {"clone": False, "fill_buffer": False}
         self.settings = validated(

@@ -1,9 +1,10 @@
-"""The learner's settings. One set serves every task."""
+"""The learner's settings."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from otil_ros.demos.objective import Objective
 from otil_ros.robot.spec import NonNegative, Positive, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -23,18 +24,26 @@ class Settings(Section):
     lookahead: Annotated[int, Field(ge=1, le=100)] = 3  # Steps summed before bootstrapping.
     critic_rate: Positive = 1e-3
     actor_rate: Positive = 3e-4
-    tau: Share = 0.01  # How fast the target critics follow, at each update.
+    tau: Share = 0.02  # How fast the target critics follow, at each update.
     actor_delay: PositiveInt = 2  # Critic updates for each actor update.
     warm_up: NonNegativeInt = 1000  # Critic updates before the actor may move.
-    averaging: Share = 0.002  # How fast the delivered weights follow the actor's.
+    averaging: Share = 0.0007  # How fast the delivered weights follow the actor's.
     target_noise: Share = 0.1
     noise: Share = 0.2  # Exploration, with actions in [-1, 1].
     trial_noise: Share = 0.1  # Under this much noise, a fragile policy shows itself.
     noise_seconds: Positive = 0.15  # On a robot, how long the noise stays correlated.
     clone: bool = True  # Whether to start from behaviour cloning, and keep a pull towards it.
-    clone_updates: PositiveInt = 3000
-    clone_rate: Positive = 1e-3
+    clone_updates: PositiveInt = 10_000
+    clone_rate: Positive = 3e-3
     clone_weight: NonNegative = 3.0  # That pull, beside the critics'. Less with under ten demos.
-    clone_boost: NonNegative = 10.0  # Added to it at first, while the critics know little.
-    clone_half_life: Positive = 3000  # The updates in which the boost halves.
+    clone_boost: NonNegative = 30.0  # Added to it at first, while the critics know little.
+    clone_half_life: Positive = 5000  # The updates in which the boost halves.
     temperature: Positive = 0.1  # Soft Q-learning's; and the soft actor-critic's at the start.
+
+
+def suited_to(objective: Objective) -> dict[str, Any]:
+    """The defaults that follow from the demos."""
+    suited = {"clone_weight": Settings().clone_weight * min(len(objective.demos) / 10, 1)}
+    if objective.layout:  # Teleoperated: a long fit would learn the tremor and the pauses.
+        suited |= {"clone_updates": 1000, "clone_rate": 1e-3, "clone_boost": 3, "averaging": 0.002}
+    return suited

@@ -1,5 +1,7 @@
 """Soft Q-learning, for discrete actions (Haarnoja et al., arXiv 1702.08165)."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -18,6 +20,9 @@ class SoftQ(Updates):
     def __init__(self, state: int, action: int, settings: Settings, device: str) -> None:
         super().__init__(state, action, settings, device)
         self._target = Network([state, settings.hidden, settings.hidden, action], 1, False, device)
+        # A terminal state is absorbing, and goes on earning the entropy of a free choice.
+        # Otherwise it would pay to put off the end, even a good one.
+        self._absorbing = settings.gamma * math.log(action) / (1 - settings.gamma)
 
     def tensors(self) -> list[Tensor]:
         return [*super().tensors(), self._target.weights]
@@ -32,6 +37,7 @@ class SoftQ(Updates):
         self._target.follow(self.actor, 1.0 if count == 1 else settings.tau)
         later = self._target.forward(batch.later_states)[0].logsumexp(dim=1, keepdim=True)
         target = torch.addcmul(batch.returns / settings.temperature, batch.discounts, later)
+        target.add_(batch.discounts == 0, alpha=self._absorbing)
         errors = self.actor.forward(batch.states).sub_(target)
         self.actor.backward(errors.mul_(batch.actions).mul_(2 / len(target)))
         self.actor_adam.step(settings.critic_rate)

@@ -131,7 +131,7 @@ def test_a_failure_is_one_message(tmp_path, arguments, cause):
 
 
 def test_the_demo_runs_the_whole_workflow(tmp_path):
-    done = shell("demo", "--out", tmp_path, "--steps", 8000, "--json")
+    done = shell("demo", "--out", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert "on localhost, ROS_DOMAIN_ID=" in done.stderr
