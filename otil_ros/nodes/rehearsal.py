@@ -14,7 +14,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, StepCodec
+from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.errors import OtilError
 from otil_ros.nodes.base import STEPS, OtilNode
 from otil_ros.nodes.commander import Commander
@@ -44,7 +44,7 @@ class Rehearsal(OtilNode):
         self._commander: Commander = Commander(self, self._listener, self._steer)
         self._caller = Caller(self, self.spin_once)
         self._codec = StepCodec(layout)
-        self._driven_ended = False
+        self._driven: Step | None = None
         self.listen(STEP_TYPE, SCORED_TOPIC, self._hear_step, STEPS)
 
     @contextmanager
@@ -115,9 +115,7 @@ class Rehearsal(OtilNode):
         with self._nodes(seed, bridge={"policy": run}, reward={"demos": demos}):
             self._caller.insist("otil/reset")
             for _ in range(count):
-                self._driven_ended = False
-                self._caller.insist("otil/arm")
-                self._caller.wait(lambda: self._driven_ended, "the episode to end")
+                self._run_episode()
                 success = self._caller.call("sim/check")[0]
                 summaries.append(
                     {**json.loads(self._caller.insist("otil/reset")), "success": success}
@@ -125,9 +123,19 @@ class Rehearsal(OtilNode):
                 on_episode(summaries[-1])
         return summaries
 
+    def _run_episode(self) -> None:
+        """On a busy machine the state can be late, and the bridge disarms before it begins."""
+        self._driven = None
+        for _ in range(3):
+            self._caller.insist("otil/arm")
+            self._caller.pause(self.robot.horizon / SPEED)
+            if self._driven:
+                break
+        self._caller.wait(lambda: self._driven and self._driven.outcome, "the episode to end")
+
     def _hear_step(self, data: bytes) -> None:
-        step = self._codec.decode(self._codec.kind.decode(data))
-        self._driven_ended |= step.driven and step.outcome is not None
+        if (step := self._codec.decode(self._codec.kind.decode(data))).driven:
+            self._driven = step
 
 
 @contextmanager

@@ -24,11 +24,11 @@ def demos(env, tmp_path):
     return save_npz(tmp_path / "demos.npz", [scripted_episode(env, seed)[0] for seed in range(4)])
 
 
-def start_training(graph, demos, out, steps):
+def start_training(graph, demos, out, steps, algo="pwil"):
     graph.start("sim", "push", publish_clock=True, speed=6.0)
     graph.start("bridge", "push", use_sim_time=True)
     graph.start("reward", "push", demos=demos, use_sim_time=True)
-    learner = graph.start("learner", "push", demos=demos, out=out, steps=steps)
+    learner = graph.start("learner", "push", demos=demos, out=out, steps=steps, algo=algo)
     graph.insist("otil/arm")
     return learner
 
@@ -68,10 +68,15 @@ def test_training_through_topics_improves_the_policy(graph, env, demos, tmp_path
     assert policy.success_rate > clone.success_rate
 
 
-def test_an_interrupted_learner_keeps_its_policy(graph, demos, tmp_path):
+def test_an_interrupted_learner_keeps_its_experience(graph, demos, tmp_path):
     run = Run(tmp_path / "run")
-    learner = start_training(graph, demos, run.folder, 10**6)
+    learner = start_training(graph, demos, run.folder, 10**6, algo="sqil")
     keep_training(graph, lambda: int(graph.diagnostics.get("learner", {}).get("steps", 0)))
     assert graph.end(learner, signal.SIGINT) == 0
-    assert int(run.policies[-1].stem) == run.history[-1]["steps"] > 0
+    taken = run.history[-1]["steps"]
+    assert int(run.checkpoints[-1].stem) == taken > 0
     graph.says("bridge", "disarmed")
+
+    graph.start("learner", "push", demos=demos, out=run.folder, algo="sqil")
+    graph.says("learner", "")
+    assert int(graph.diagnostics["learner"]["steps"]) == taken
