@@ -24,5 +24,7 @@ def main(arguments: list[str] | None = None) -> None:
         args.run(args)
     except (OtilError, OSError) as error:
         sys.exit(f"error: {explain(error)}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: {error.name} is not installed: run `make setup`, or `pip install .`")
     except KeyboardInterrupt:
         sys.exit(130)

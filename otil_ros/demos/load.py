@@ -30,7 +30,14 @@ class Demos:
 
     @property
     def notes(self) -> list[str]:
-        return [f"{episode.name}: {note}" for episode in self.episodes for note in episode.notes]
+        notes = [f"{episode.name}: {note}" for episode in self.episodes for note in episode.notes]
+        longest = max(self.episodes, key=len)
+        if self.layout and len(longest) > (robot := self.layout.robot).steps:
+            seconds = len(longest) / robot.rate
+            notes.append(
+                f"{longest.name}: it lasts {seconds:.1f} s, and `horizon` is {robot.horizon:g}"
+            )
+        return notes
 
     def require(self, widths: tuple[int, int], owner: str) -> None:
         """Refuse episodes that are not as wide as `owner`. All of them may lack actions."""

@@ -89,7 +89,8 @@ class Sampler:
         if key in self._complaints:
             return f"the messages on {topic} are unusable: {self._complaints[key]}"
         if np.isnan(age[at]):
-            return f"{label} has not arrived on {topic}"
+            offered = ", ".join(self._channels[key][0].signal.offered)
+            return f"{label} has not arrived on {topic}" + (offered and f", which has {offered}")
         return f"{label} on {topic} is stale ({age[at]:.2f} s old)"
 
     def ages(self, now: float) -> dict[str, float]:

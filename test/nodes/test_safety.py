@@ -47,7 +47,10 @@ def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph)
     del arm.joints["elbow"]
     bridge = start_bridge(graph, ARM, [1, 1])
     graph.says("bridge", "elbow.position has not arrived")
-    assert graph.call("otil/arm") == (False, "elbow.position has not arrived on joint_states")
+    assert graph.call("otil/arm") == (
+        False,
+        "elbow.position has not arrived on joint_states, which has shoulder",
+    )
     arm.joints["elbow"] = 0.0
     graph.says("bridge", "not armed yet")
     arm.silent = True

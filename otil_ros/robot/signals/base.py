@@ -17,6 +17,9 @@ class Signal(ABC):
     timed = False
     """Whether a message describes a motion, so that its numbers depend on its age."""
 
+    offered: tuple[str, ...] = ()
+    """The joints of a recent message, to show a user who asked for another."""
+
     def __init__(self, spec: TopicSpec, kind: MessageType) -> None:
         self.spec = spec
         self.kind = kind

@@ -31,7 +31,7 @@ class _NamedJoints(Signal):
 
     def _match(self, names: tuple[str, ...]) -> tuple[Indices, Indices]:
         """Where our joints go in `labels`, and where they are in the message's stacked arrays."""
-        joints = self.spec.joints
+        joints, self.offered = self.spec.joints, names
         found = [(at, names.index(joint)) for at, joint in enumerate(joints) if joint in names]
         rows = range(len(self._quantities))
         ours = [row * len(joints) + at for row in rows for at, _ in found]
