@@ -56,7 +56,7 @@ class Graph(Caller):
         """Wait for a node's diagnostics to say something."""
         self.diagnostics.pop(node, None)
         self.wait(
-            lambda: text in self.diagnostics.get(node, {}).get("message", ""),
+            lambda: node in self.diagnostics and text in self.diagnostics[node]["message"],
             f"{node} to say {text!r}",
         )
 
