@@ -51,7 +51,7 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "pytest-rerunfailures", "hypothesis"],
     },
     entry_points={
         "console_scripts": [

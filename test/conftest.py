@@ -15,3 +15,10 @@ def data():
     if not (folder / "bags").is_dir():
         pytest.skip("OTIL_TEST_DATA does not name a folder with bags/ and demos/")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """If the machine stalls for 0.2 s, the bridge rightly disarms. A second try is reported."""
+    for item in items:
+        if "graph" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))

@@ -1,5 +1,6 @@
 """What all nodes share: parameters, services, diagnostics and an orderly exit."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -171,6 +172,7 @@ def run(make: Callable[[], OtilNode]) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make()
+        gc.freeze()  # So that no collection walks all the imports in the middle of a tick.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(node, "interrupted", True))
         try:

@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from otil_ros.arrays import Floats
+from otil_ros.demos.episode import Outcome
 from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.errors import OtilError
 from otil_ros.nodes.base import STEPS, OtilNode
@@ -95,7 +96,7 @@ class Rehearsal(OtilNode):
         self._resting += self._operator.done
         if (
             sampler.problem(now)
-            or self._steps > robot.steps
+            or self._steps >= robot.steps - 1
             or self._resting > REST_SECONDS * robot.rate
         ):
             self._commander.stop()
@@ -124,14 +125,15 @@ class Rehearsal(OtilNode):
         return summaries
 
     def _run_episode(self) -> None:
-        """On a busy machine the state can be late, and the bridge disarms before it begins."""
-        self._driven = None
+        """If this machine stalls, the bridge rightly disarms. Arm again, as a person would."""
         for _ in range(3):
+            self._driven = None
             self._caller.insist("otil/arm")
             self._caller.pause(self.robot.horizon / SPEED)
-            if self._driven:
-                break
-        self._caller.wait(lambda: self._driven and self._driven.outcome, "the episode to end")
+            self._caller.wait(lambda: not self._driven or self._driven.outcome, "the episode")
+            if self._driven and self._driven.outcome != Outcome.STOPPED:
+                return
+        raise OtilError(f"the bridge keeps disarming; see {self._logs}")
 
     def _hear_step(self, data: bytes) -> None:
         if (step := self._codec.decode(self._codec.kind.decode(data))).driven:
