@@ -24,7 +24,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     # otil_ros/config is a link to config/, so the presets are found with or without ROS.
-    package_data={NAME: ["py.typed", "config/*"]},
+    package_data={NAME: ["py.typed", "config/*", "report/*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -39,19 +39,21 @@ setup(
         "mujoco>=3.2",
         "numba>=0.59",
         "numpy>=1.24",
-        "POT>=0.9.4",
+        "POT>=0.9.7",
         "pydantic>=2.6",
         "PyYAML",
         "rosbags>=0.11",
         "safetensors",
         "scipy",
+        "tensorboard",
         "torch>=2.4",
         "tqdm",
         "zstandard",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
-        "test": ["pytest", "pytest-rerunfailures", "hypothesis"],
+        "minari": ["minari[hdf5]>=0.5"],
+        "test": ["pytest", "pytest-rerunfailures", "hypothesis", "stable-baselines3"],
     },
     entry_points={
         "console_scripts": [

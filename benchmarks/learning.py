@@ -1,7 +1,7 @@
 """Trains the named rows on several seeds, and prints their table.
 
 Each result is kept under `runs/benchmarks/`, so a second call only prints. The task's own score is
-measured afterwards, on every policy that a run delivered; the run never sees it.
+measured beside the run, on the policies that it delivers; the run never sees it.
 """
 
 import argparse
@@ -11,16 +11,18 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from tasks import make_task
+from tasks import FIRST_START, make_task
 
+from otil_ros.learning.plan import Plan
+from otil_ros.policy.policy import Policy
 from otil_ros.sim.rollout import Simulator, evaluate
 
 RESULTS = Path("runs/benchmarks")
-FIRST_START = 2000  # The demos' starts are 1000 to 1010.
 SMOOTH = [f"smooth/{name}" for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant")]
+GOAL = 0.9
 
 
 class Job(NamedTuple):
@@ -29,12 +31,15 @@ class Job(NamedTuple):
     steps: tuple[int, ...]
     """The run is trained to each of these in turn."""
     words: tuple[str, ...] = ()
+    scored: Literal["all", "until the goal", "at the ends"] = "all"
+    seeds: int = 5
 
     def path(self, seed: int) -> Path:
         parts = (self.task.replace("/", "-"), self.algo, *self.words, *self.steps, seed)
         return RESULTS / ("_".join(map(str, parts)) + ".json")
 
 
+_ABLATIONS = ("state_only=true", "standardise=false", "fill_buffer=false", "capacity=false")
 ROWS = {
     "smooth": [Job(task, "pwil", (10_000, 30_000)) for task in SMOOTH],
     "jerky": [
@@ -42,22 +47,30 @@ ROWS = {
         Job("jerky/HalfCheetah", "pwil", (50_000,)),
     ],
     "robots": [Job(task, "pwil", (20_000,)) for task in ("push", "dock")],
-    "subsampled": [Job(task, "pwil", (50_000,), ("subsample=20",)) for task in SMOOTH],
-    "no-clone": [Job(task, "pwil", (30_000,), ("clone=false",)) for task in SMOOTH],
-    "sqil": [Job(task, "sqil", (100_000,)) for task in SMOOTH[:2]],
-    "gail": [Job(task, "gail", (10_000, 30_000)) for task in SMOOTH[:2]],
+    "subsampled": [
+        Job(task, "pwil", (50_000,), ("subsample=20",), "until the goal") for task in SMOOTH
+    ],
+    "no-clone": [
+        Job(task, "pwil", (30_000,), ("clone=false",), "until the goal") for task in SMOOTH
+    ],
+    "sqil": [Job(task, "sqil", (100_000,), (), "until the goal") for task in SMOOTH[:2]],
     "starts": [
-        Job("dock-turned", "pwil", (20_000,)),
-        Job("dock-turned", "sqil", (30_000,)),
-        Job("lander-shifted", "sqil", (100_000,)),
+        Job("dock-turned", "pwil", (20_000,), (), "at the ends"),
+        Job("dock-turned", "sqil", (30_000,), (), "at the ends"),
+        Job("lander-shifted", "sqil", (60_000,), (), "at the ends"),
+    ],
+    "methods": [
+        Job(task, algo, (15_000,), (), "at the ends", 3)
+        for task in ("smooth/Hopper", "jerky/Walker2d")
+        for algo in ("pwil", "sqil", "gail")
     ],
     "pwil-ablations": [
-        Job(task, "pwil", (30_000,), ("clone=false", word))
+        Job(task, "pwil", (15_000,), ("clone=false", *words), "at the ends", 3)
         for task in SMOOTH[::2]
-        for word in ("state_only=true", "standardise=false", "fill_buffer=false", "capacity=false")
+        for words in [(), *zip(_ABLATIONS)]
     ],
     "sqil-ablations": [
-        Job("lander-shifted", "sqil", (100_000,), (word,))
+        Job("lander-shifted", "sqil", (60_000,), (word,), "at the ends", 3)
         for word in ("demo_share=1", "gamma=0", "balanced=false")
     ],
 }
@@ -66,73 +79,79 @@ ROWS = {
 def measure(job: Job, seed: int) -> None:
     from otil_ros.learning.session import open_learner
 
-    task = make_task(job.task, seed)
-    env, scores = task.problem.env, {}
-    for algo, steps in (("bc", ()), (job.algo, job.steps)):
-        with tempfile.TemporaryDirectory() as folder:
-            learner = open_learner(
-                task.problem, task.demos, Path(folder), algo, job.words, seed, "cpu"
-            )
-            with closing(learner):
-                for total in steps:
-                    for _ in learner.train(Simulator(env, seed), total):
-                        pass
-            scores[algo] = [
-                (
-                    int(path.stem),
-                    task.score(evaluate(env, learner.run.policy(at), task.episodes, FIRST_START)),
-                )
-                for at, path in enumerate(learner.run.policies)
-            ]
-    job.path(seed).write_text(json.dumps({"bc": scores["bc"][0][1], "curve": scores[job.algo]}))
+    task, judged = make_task(job.task, seed), make_task(job.task, seed)
+
+    def score(policy: Policy, episodes: int = task.episodes) -> float:
+        return task.score(evaluate(judged.problem.env, policy, episodes, FIRST_START))
+
+    curve: dict[int, float] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Plan(job.algo, job.words, seed)
+        learner = open_learner(task.problem, task.demos, Path(folder, "run"), plan)
+        run = bc = learner.run
+        if not learner.agent.settings.clone:
+            words = [word for word in job.words if word.startswith("subsample")]
+            bc = open_learner(
+                task.problem, task.demos, Path(folder, "bc"), Plan("bc", words, seed)
+            ).run
+        clone, seen = score(bc.policy(0)), 1
+        curve[0] = clone if bc is run else score(run.policy(0), 1)
+
+        def has_reached_the_goal() -> bool:
+            return job.scored == "until the goal" and max(curve.values()) >= GOAL
+
+        for total in job.steps:
+            with closing(learner.train(Simulator(task.problem.env, seed), total)) as progress:
+                for _ in progress:
+                    if has_reached_the_goal():
+                        break
+                    if job.scored != "at the ends" and seen < len(run.policies):
+                        seen = len(run.policies)
+                        # Three poor episodes are enough to pass over a policy short of the goal.
+                        if job.scored == "all" or score(run.policy(), 3) > 0.7:
+                            curve[int(run.policies[-1].stem)] = score(run.policy())
+            if (last := int(run.policies[-1].stem)) not in curve or not (last or bc is run):
+                curve[last] = score(run.policy())
+    job.path(seed).write_text(json.dumps({"bc": clone, "curve": list(curve.items())}))
 
 
 def score_at(curve: list[tuple[int, float]], steps: float) -> float:
     return [score for step, score in curve if step <= steps][-1]
 
 
-def table_row(job: Job, seeds: int) -> str:
-    results = [json.loads(job.path(seed).read_text()) for seed in range(seeds)]
+def table_row(job: Job) -> str:
+    results = [json.loads(job.path(seed).read_text()) for seed in range(job.seeds)]
     curves, clones = [r["curve"] for r in results], np.array([r["bc"] for r in results])
-    firsts = [
-        min((step for step, score in curve if score >= 0.9), default=np.inf) for curve in curves
-    ]
+    firsts = [min((step for step, score in c if score >= GOAL), default=np.inf) for c in curves]
+    first = f"{np.median(firsts):,.0f}".replace("inf", "not reached")
     scores = {steps: [score_at(curve, steps) for curve in curves] for steps in job.steps}
     lows = np.array([min(score for _, score in curve) for curve in curves])
-    cells = [
-        job.task,
-        " ".join((job.algo, *job.words)),
-        f"{np.median(clones):.2f}",
-        f"{np.median(firsts):,.0f}".replace("inf", "not reached"),
-        "; ".join(
-            f"{np.median(each):.2f} ({min(each):.2f}) at {steps:,}"
-            for steps, each in scores.items()
-        ),
-        f"{(scores[job.steps[-1]] - clones).min():+.2f}, {(lows - clones).min():+.2f}",
-    ]
+    ends = [f"{np.median(s):.2f} ({min(s):.2f}) at {steps:,}" for steps, s in scores.items()]
+    cells = [job.task, " ".join((job.algo, *job.words)), f"{np.median(clones):.2f}"]
+    if job.scored == "all":
+        worst = min((each - clones).min() for each in scores.values())
+        cells += [first, "; ".join(ends), f"{worst:+.2f}, {(lows - clones).min():+.2f}"]
+    elif job.scored == "until the goal":
+        short = [f"{c[-1][1]:.2f}" for c, at in zip(curves, firsts, strict=True) if at == np.inf]
+        cells += [first, f"{job.seeds - len(short)} of {job.seeds}", ", ".join(sorted(short))]
+    else:
+        cells += ends
     return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="+", choices=list(ROWS))
-    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--processes", type=int, default=2)
     args = parser.parse_args()
     RESULTS.mkdir(parents=True, exist_ok=True)
     jobs = [job for row in args.rows for job in ROWS[row]]
-    missing = [
-        (job, seed) for job in jobs for seed in range(args.seeds) if not job.path(seed).exists()
-    ]
+    runs = [(job, seed) for job in jobs for seed in range(job.seeds)]
     with ProcessPoolExecutor(args.processes, get_context("spawn")) as pool:
+        missing = [each for each in runs if not Job.path(*each).exists()]
         for future in [pool.submit(measure, *each) for each in missing]:
             future.result()
-    print(
-        "| Task | Method | BC | Steps to 0.9 | Median (worst) score "
-        "| Worst against BC: at the end, ever |"
-    )
-    print("|---|---|---|---|---|---|")
-    print("\n".join(table_row(job, args.seeds) for job in jobs))
+    print("\n".join(map(table_row, jobs)))
 
 
 if __name__ == "__main__":

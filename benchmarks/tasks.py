@@ -28,6 +28,7 @@ RETURNS = {
     "jerky/Walker2d": (2, 3903),
     "jerky/HalfCheetah": (-274, 9464),
 }
+FIRST_START = 2000  # Of an evaluation. The demos' starts are 1000 to 1010.
 SHIFT = 6.0  # Metres by which the lander's start is moved: 60% of the way to the edge.
 
 

@@ -10,6 +10,7 @@ import torch
 from tasks import make_task
 
 from otil_ros.learning.agent import Agent
+from otil_ros.learning.plan import Plan
 from otil_ros.sim.rollout import Simulator
 
 
@@ -20,7 +21,7 @@ def _products(sizes: list[int]) -> list[int]:
 def main() -> None:
     task = make_task("jerky/Walker2d", 0)
     objective = task.problem.objective(task.demos, {})
-    agent = Agent(objective, task.problem.signature, task.problem.limits, overrides={"warm_up": 0})
+    agent = Agent(objective, task.problem.signature, task.problem.limits, Plan(), {"warm_up": 0})
     agent.start()
     episode = Simulator(task.problem.env, 0).collect(agent.exploring(), 1000)[0]
     episode = replace(episode, rewards=objective.rewards(episode))
@@ -29,13 +30,15 @@ def main() -> None:
     seconds = min(timeit.repeat(lambda: agent.learn(episode, 0), number=1, repeat=7)) / updates
 
     # Only matrix products are counted. A backward pass has two for each layer but the first.
-    actor = _products([state, settings.hidden, settings.hidden, action])
-    critics = [
-        2 * each for each in _products([state + action, settings.hidden, settings.hidden, 1])
-    ]
-    critic_update = sum(actor) + 4 * sum(critics) - critics[0]
-    actor_update = 3 * sum(actor) - actor[0] + 2 * sum(critics) - 4 * state * settings.hidden
-    flops = settings.batch * (critic_update + actor_update / settings.actor_delay)
+    pair, hidden = state + action, settings.hidden
+    actor, critic, model = (
+        _products([inputs, hidden, hidden, outputs])
+        for inputs, outputs in ((state, action), (pair, 1), (pair, state + 1))
+    )
+    critic_update = sum(actor) + 4 * sum(critic) - critic[0]
+    model_update = 3 * sum(model) - model[0]
+    actor_update = 4 * sum(actor) - actor[0] + 4 * sum(critic) + 2 * sum(model)
+    flops = settings.batch * (critic_update + (model_update + actor_update) / 2)
 
     limits = []
     for size in (256, 512, 1024):

@@ -36,3 +36,9 @@ sim:
     base.x: [-1.3, -0.7]
     base.y: [-0.5, 0.5]
     base.yaw: [-1.0, 1.0]
+  randomise:
+    mass: [0.8, 1.2]
+    friction: [0.8, 1.2]
+    gains: [0.7, 1.2]
+    delay: [0, 0.06]
+    noise: [0, 0.003]

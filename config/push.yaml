@@ -17,8 +17,8 @@ state:
     fields: [pose.position.x, pose.position.y]
     relative_to: block/pose
     bounds:
-      pose.position.x: [0.12, 0.54]
-      pose.position.y: [-0.35, 0.35]
+      pose.position.x: [0.1, 0.55]
+      pose.position.y: [-0.42, 0.35]
 action:
   - topic: forward_position_controller/commands
     type: std_msgs/msg/Float64MultiArray
@@ -35,6 +35,12 @@ sim:
   task: push
   bodies: {block/pose: block, tool/pose: tool}
   start:
-    pan: [-0.7, -0.55]
-    block.x: [0.31, 0.41]
-    block.y: [-0.11, -0.05]
+    pan: [-1.0, -0.7]
+    block.x: [0.24, 0.48]
+    block.y: [-0.18, 0.02]
+  randomise:
+    mass: [0.8, 1.2]
+    friction: [0.8, 1.2]
+    gains: [0.7, 1.2]
+    delay: [0, 0.06]
+    noise: [0, 0.003]

@@ -4,12 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from otil_ros.nodes.env import LiveEnv
     from otil_ros.rewards.pwil import PWIL
     from otil_ros.rewards.wrapper import PWILReward
 
-__all__ = ["PWIL", "PWILReward"]
+__all__ = ["PWIL", "LiveEnv", "PWILReward"]
 
-_HOMES = {"PWIL": "otil_ros.rewards.pwil", "PWILReward": "otil_ros.rewards.wrapper"}
+_HOMES = {
+    "LiveEnv": "otil_ros.nodes.env",
+    "PWIL": "otil_ros.rewards.pwil",
+    "PWILReward": "otil_ros.rewards.wrapper",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 import time
 
 import rclpy
@@ -9,11 +11,14 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray
-from support import save_robot
+from std_msgs.msg import Float64, Float64MultiArray, UInt8MultiArray
+from support import layout_of, save_robot, save_run
 
+from otil_ros.demos.parcel import Parcel
+from otil_ros.demos.steps import StepCodec
 from otil_ros.nodes.local import Caller, Process
 
 
@@ -43,14 +48,31 @@ class Graph(Caller):
         )
         return found
 
-    def start(self, node, robot, *ros_args, **parameters):
+    def start(self, node, robot, *ros_args, namespace="", **parameters):
         robot = save_robot(self.folder, robot) if isinstance(robot, dict) else robot
-        log = self.folder / f"{node}{len(self.processes)}.log"
+        log = self.folder / f"{node}{len(list(self.folder.glob('*.log')))}.log"
+        namespace = f"{self.namespace}/{namespace}".rstrip("/")
         process = Process(
-            node, log, "-r", f"__ns:={self.namespace}", *ros_args, robot=robot, **parameters
+            node, log, "-r", f"__ns:={namespace}", *ros_args, robot=robot, **parameters
         )
         self.processes.append(process)
         return process
+
+    def otil(self, *arguments):
+        """Run a command in this namespace, while the stand-ins keep going."""
+        command = [sys.executable, "-m", "otil_ros", *map(str, arguments), "--json"]
+        command += ["--namespace", self.namespace]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            self.wait(lambda: process.poll() is not None, "the command")
+            return process.returncode, json.loads(process.stdout.read())
+
+    def bridge(self, robot, wish, trained_for=None, **parameters):
+        """A bridge whose policy always wishes for the same."""
+        run = save_run(self.folder / "run", trained_for or robot, wish)
+        return self.start("bridge", robot, policy=run, **parameters)
+
+    def steps(self, robot):
+        return self.collect(Float64MultiArray, "otil/step", StepCodec(layout_of(robot)).decode)
 
     def says(self, node, text):
         """Wait for a node's diagnostics to say something."""
@@ -121,6 +143,7 @@ class Base:
         self.x, self.time = 0.0, 1000.0
         self.silent = self.paused = False
         self.speeds = graph.collect(Twist, "cmd_vel", lambda message: message.linear.x)
+        self._graph = graph
         self._odom = graph.node.create_publisher(Odometry, "odom", 10)
         self._clock = graph.node.create_publisher(Clock, "/clock", 1)
         graph.node.create_timer(0.02, self._publish)
@@ -133,3 +156,37 @@ class Base:
         self._clock.publish(clock)
         if not self.silent:
             self._odom.publish(odom)
+
+    def drive(self):
+        """Arm the bridge, and wait for full speed."""
+        self._graph.says("bridge", "disarmed")
+        self._graph.insist("otil/arm")
+        self._graph.wait(lambda: self.speeds[-3:] == [0.5] * 3, "the base to move")
+
+    def assert_stopped(self):
+        """It is sent a stop, and then nothing. Returns the seconds until that stop."""
+        start = time.monotonic()
+        self._graph.wait(lambda: self.speeds[-1] == 0, "a stop", 10)
+        seconds = time.monotonic() - start
+        self._graph.pause(0.3)
+        count = len(self.speeds)
+        self._graph.pause(0.3)
+        assert (len(self.speeds), self.speeds[-1]) == (count, 0)
+        return seconds
+
+
+def episode_in(message):
+    return Parcel.from_bytes(bytes(message.data), "an episode").episodes[0]
+
+
+class Learner:
+    """Stands in for the learner: it sends the bridge policies, and keeps its episodes."""
+
+    def __init__(self, graph, policy):
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._policies = graph.node.create_publisher(UInt8MultiArray, "otil/policy", latched)
+        self.episodes = graph.collect(UInt8MultiArray, "otil/episode", episode_in)
+        self.send(policy)
+
+    def send(self, policy):
+        self._policies.publish(UInt8MultiArray(data=policy.to_bytes()))

@@ -107,7 +107,9 @@ def twist(forward, turn=0.0):
 def write_bag(folder, messages):
     """A bag of (seconds, topic, message) triples."""
     types = {topic: message_type(message.__msgtype__) for _, topic, message in messages}
-    bag = BagWriter(folder, types)
+    bag = BagWriter(folder)
+    for topic, kind in types.items():
+        bag.add_topic(topic, kind.name, kind.definition)
     for seconds, topic, message in sorted(messages, key=lambda each: each[0]):
         bag.write(topic, 10**18 + round(seconds * 1e9), types[topic].encode(message))
     bag.close()

@@ -3,10 +3,11 @@
 import argparse
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 ROBOT_HELP = "a robot file, or the name of a preset"
-DEMOS_HELP = "bags, folders of bags, or .npz files"
+DEMOS_HELP = "bags, .npz files, Minari datasets, or folders of them"
 
 
 def count(text: str) -> int:
@@ -19,6 +20,18 @@ def seed(text: str) -> int:
     if not 0 <= int(text) < 2**31:
         raise argparse.ArgumentTypeError(f"{text} is not from 0 to 2147483647")
     return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 600:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0 and up to 600")
+    return float(text)
+
+
+def add_graph(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--robot", required=True, help=ROBOT_HELP)
+    parser.add_argument("--namespace", default="", help="the namespace of the robot's topics")
+    parser.add_argument("--sim-time", action="store_true", help="follow /clock")
 
 
 def add_demos(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +50,12 @@ def tell(*lines: str) -> None:
     """Progress and notes go to standard error, so that `--json` stays clean."""
     for line in lines:
         print(line, file=sys.stderr)
+
+
+def table(*rows: Sequence[object]) -> list[str]:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def result(args: argparse.Namespace, figures: dict[str, Any], *lines: str) -> None:

@@ -3,11 +3,9 @@
 import argparse
 import time
 from pathlib import Path
-from types import ModuleType
 
 from otil_ros.cli import train
 from otil_ros.cli.common import count, result, seed, tell
-from otil_ros.errors import OtilError
 
 LIVE_EPISODES = 3
 STARTS, FIRST_START = 50, 1_000_000
@@ -25,27 +23,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=seed, default=0)
 
 
-def _import_live() -> ModuleType:
-    try:
-        from otil_ros.nodes import rehearsal
-    except ImportError as error:
-        raise OtilError(
-            f"the demo needs ROS 2: source one, or install the `ros` extra ({error})"
-        ) from error
-    return rehearsal
-
-
 def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from otil_ros.demos.load import load_demos
+    from otil_ros.learning.plan import Plan
+    from otil_ros.nodes.rehearsal import Rehearsal, private_domain
     from otil_ros.policy.run import Run, claim_folder
     from otil_ros.report.paths import plot_run
     from otil_ros.robot.file import load_robot
-    from otil_ros.sim.problem import problem_of
+    from otil_ros.sim.problem import RobotProblem
     from otil_ros.sim.rollout import evaluate
 
-    live = _import_live()
     robot = load_robot(args.robot)
     folder = (args.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))).absolute()
     bags, trained, logs, plot = (folder / name for name in ("demos", "run", "logs", "result.png"))
@@ -54,40 +43,33 @@ def run(args: argparse.Namespace) -> None:
 
     tell(
         f"1/5 Starting the simulated robot `{robot.name}` on localhost, "
-        f"ROS_DOMAIN_ID={live.private_domain()}"
+        f"ROS_DOMAIN_ID={private_domain()}"
     )
     tell("2/5 A scripted operator teleoperates it, and the recorder saves bags")
     with (
-        live.rehearsal(args.robot, logs) as person,
+        Rehearsal(args.robot, logs) as person,
         tqdm(total=args.num_demos, unit="demo", desc="Recording") as bar,
     ):
         person.record(bags, args.num_demos, args.seed, bar.update)
 
     tell("3/5 PWIL trains a policy from the bags")
-    options = {
-        "demos": [bags],
-        "out": trained,
-        "algo": "pwil",
-        "device": "cpu",
-        "env": None,
-        "env_arg": [],
-        "set": [],
-    }
-    train.train(argparse.Namespace(**vars(args) | options))
+    demos = load_demos([bags], robot)
+    assert demos.layout
+    problem = RobotProblem(demos.layout)
+    train.train(problem, demos, trained, Plan(seed=args.seed), args.steps)
 
     tell("4/5 The bridge drives the robot over ROS, and the reward node scores each step")
-    with live.rehearsal(args.robot, logs) as person:
+    with Rehearsal(args.robot, logs) as person:
         episodes = person.drive(
             trained, bags, LIVE_EPISODES, args.seed + FIRST_START, _tell_episode
         )
 
     tell(f"5/5 Evaluating on {STARTS} unseen starts")
     run = Run(trained)
-    env = problem_of(run.about).env
     policy, clone = (
-        evaluate(env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
+        evaluate(problem.env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
     )
-    plot_run(plot, run, load_demos([bags], robot), policy, clone)
+    plot_run(plot, run, demos, policy, clone)
     result(
         args,
         {
@@ -103,6 +85,7 @@ def run(args: argparse.Namespace) -> None:
         f"Bags:   {bags}",
         f"Policy: {trained}",
         f"Plot:   {plot}",
+        f"Report: {trained / 'report.html'}",
     )
 
 

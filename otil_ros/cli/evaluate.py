@@ -5,29 +5,39 @@ from pathlib import Path
 from typing import Any
 
 from otil_ros.cli.common import count, result, seed
+from otil_ros.errors import OtilError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="a run's folder")
     parser.add_argument("--episodes", type=count, default=10, metavar="N")
     parser.add_argument("--seed", type=seed, default=0, help="the first episode's start")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="a new .npz, to use as demos")
 
 
 def run(args: argparse.Namespace) -> None:
+    from otil_ros.demos.npz import write_npz
     from otil_ros.policy.run import Run
     from otil_ros.sim.problem import problem_of
     from otil_ros.sim.rollout import evaluate
 
+    if args.save and (args.save.exists() or args.save.suffix != ".npz"):
+        raise OtilError(f"--save takes the name of a new .npz file, and {args.save} is not one")
     trained = Run(args.folder)
     problem = problem_of(trained.about)
     trained.policy().require(problem.signature)
-    policy = evaluate(problem.env, trained.policy(), args.episodes, args.seed).as_json()
-    lines = [_describe("Policy", policy)]
-    if trained.about["settings"]["clone"]:
-        clone = evaluate(problem.env, trained.policy(0), args.episodes, args.seed).as_json()
-        policy["behaviour_cloning"] = clone
-        lines.append(_describe("Behaviour cloning", clone))
-    result(args, policy, *lines)
+    evaluation = evaluate(problem.env, trained.policy(), args.episodes, args.seed)
+    figures = evaluation.as_json()
+    lines = [_describe("Policy", figures)]
+    if args.save:
+        with args.save.open("xb") as file:
+            write_npz(file, evaluation.episodes)
+    is_tuned = bool(trained.about.get("start"))
+    if is_tuned or trained.about["settings"]["clone"]:
+        first = evaluate(problem.env, trained.policy(0), args.episodes, args.seed).as_json()
+        figures["start" if is_tuned else "behaviour_cloning"] = first
+        lines.append(_describe("Before fine-tuning" if is_tuned else "Behaviour cloning", first))
+    result(args, figures, *lines)
 
 
 def _describe(name: str, figures: dict[str, Any]) -> str:

@@ -3,10 +3,19 @@
 import argparse
 import sys
 
-from otil_ros.cli import demo, evaluate, score, train
+from otil_ros.cli import check, demo, evaluate, init, inspect, score, teleop, train
 from otil_ros.errors import OtilError, explain
 
-_VERBS = {"demo": demo, "score": score, "train": train, "eval": evaluate}
+_VERBS = {
+    "demo": demo,
+    "init": init,
+    "check": check,
+    "teleop": teleop,
+    "inspect": inspect,
+    "score": score,
+    "train": train,
+    "eval": evaluate,
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -25,6 +34,8 @@ def main(arguments: list[str] | None = None) -> None:
     except (OtilError, OSError) as error:
         sys.exit(f"error: {explain(error)}")
     except ModuleNotFoundError as error:
-        sys.exit(f"error: {error.name} is not installed: run `make setup`, or `pip install .`")
+        is_ros = str(error.name).startswith(("rcl", "diagnostic_msgs", "std_srvs"))
+        fix = "source ROS 2, or install the `ros` extra" if is_ros else "run `pip install .`"
+        sys.exit(f"error: {error.name} is not installed: {fix}")
     except KeyboardInterrupt:
         sys.exit(130)

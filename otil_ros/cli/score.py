@@ -1,10 +1,13 @@
 """Score episodes against demos."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
-from otil_ros.cli.common import DEMOS_HELP, ROBOT_HELP, add_demos, count, result, tell
+from otil_ros.cli.common import DEMOS_HELP, ROBOT_HELP, add_demos, count, result, table, tell
 from otil_ros.errors import OtilError
+
+PLOTTED = 4
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,44 +20,53 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help="steps, with no --robot (default: the longest demo)",
     )
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        nargs="?",
+        const=Path("otil-score.png"),
+        metavar="FILE",
+        help=f"show what the {PLOTTED} lowest episodes were matched to (default: %(const)s)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.load import load_demos
     from otil_ros.demos.objective import Objective
+    from otil_ros.rewards.distance import MAX_PAIRS
     from otil_ros.robot.file import load_robot
     from otil_ros.robot.overrides import split_overrides
 
     if args.robot and args.horizon:
         raise OtilError("the robot file sets the horizon: leave out --horizon")
-    reward, _ = split_overrides(args.set)
-    if unknown := [
-        word for word in args.set if "=" in word and word.partition("=")[0] not in reward
-    ]:
-        raise OtilError(f"{unknown[0]} is not a setting of the reward")
+    reward, _ = split_overrides(args.set, reward_only=True)
     robot = load_robot(args.robot) if args.robot else None
     demos = load_demos(args.demos, robot, args.num_demos)
     scored = load_demos(args.paths, robot, as_scored=True)
     tell(*dict.fromkeys(demos.notes + scored.notes))
     objective = Objective(demos, args.horizon, reward)
-    if objective.state_only:
-        scored.require((demos.widths[0], scored.widths[1]), "the demos")
-    elif scored.widths != demos.widths:
-        raise OtilError(
-            f"{scored.episodes[0].name} has states and actions of width {scored.widths}, "
-            f"and the demos {demos.widths}"
-        )
+    widths = (demos.widths[0], (scored if objective.state_only else demos).widths[1])
+    scored.require(widths, "the demos", with_actions=not objective.state_only)
     rows: list[dict[str, Any]] = [
         {"name": episode.name, **objective.score(episode).as_json()} for episode in scored.episodes
     ]
+    if any(row["wasserstein"] is None for row in rows):
+        tell(f"The exact W1 is left out past {MAX_PAIRS:,} pairs of steps; try --set subsample=10")
+    if args.plot:
+        from otil_ros.report.matches import plot_matches
+
+        lowest = sorted(sorted(range(len(rows)), key=lambda at: rows[at]["return"])[:PLOTTED])
+        plot_matches(args.plot, objective, demos, [scored.episodes[at] for at in lowest])
+        tell(f"Plot: {args.plot}")
     best = objective.alpha * objective.horizon
     result(
         args,
         {"episodes": rows, "best_return": best, "beta": objective.beta},
-        f"{'steps':>6} {'return':>10} {'greedy cost':>12} {'exact W1':>9}  episode",
-        *(
-            "{steps:6} {return:10.2f} {greedy_cost:12.4f} {wasserstein:9.4f}  {name}".format(**row)
-            for row in rows
-        ),
+        *table(("steps", "return", "greedy cost", "exact W1", "episode"), *map(_cells, rows)),
         f"The best possible return is {best:g}; beta is {objective.beta:g}.",
     )
+
+
+def _cells(row: dict[str, Any]) -> list[object]:
+    exact = "-" if row["wasserstein"] is None else f"{row['wasserstein']:.4f}"
+    return [row["steps"], f"{row['return']:.2f}", f"{row['greedy_cost']:.4f}", exact, row["name"]]

@@ -3,10 +3,15 @@
 import argparse
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from otil_ros.cli.common import ROBOT_HELP, add_demos, count, result, seed, tell
 from otil_ros.errors import OtilError
+
+if TYPE_CHECKING:
+    from otil_ros.demos.load import Demos
+    from otil_ros.learning.plan import Plan
+    from otil_ros.sim.problem import Problem
 
 
 def _argument(text: str) -> tuple[str, Any]:
@@ -41,53 +46,57 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="pwil",
         help="bc needs no simulator",
     )
+    parser.add_argument("--policy", type=Path, metavar="DIR", help="a run to fine-tune from")
     parser.add_argument("--steps", type=count, default=30_000, help="default: %(default)s")
     parser.add_argument("--seed", type=seed, default=0)
     parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
 
 
 def run(args: argparse.Namespace) -> None:
-    taken = train(args)
-    result(
-        args,
-        {"out": str(args.out), "steps": taken},
-        f"Trained for {taken} steps. The run is in {args.out}",
-    )
-
-
-def train(args: argparse.Namespace) -> int:
-    """Returns the steps taken."""
-    from tqdm import tqdm
-
     from otil_ros.demos.load import load_demos
+    from otil_ros.learning.plan import Plan
     from otil_ros.robot.file import load_robot
     from otil_ros.sim.problem import GymProblem, RobotProblem
-    from otil_ros.sim.rollout import Simulator
 
     if args.env_arg and not args.env:
         raise OtilError("--env-arg goes with --env")
     demos = load_demos(args.demos, load_robot(args.robot) if args.robot else None, args.num_demos)
-    tell(*demos.notes)
     problem = (
         RobotProblem(demos.layout) if demos.layout else GymProblem(args.env, dict(args.env_arg))
     )
-    source = None if args.algo == "bc" else Simulator(problem.env, args.seed)
+    plan = Plan(args.algo, args.set, args.seed, args.device, args.policy)
+    taken, report = train(problem, demos, args.out, plan, args.steps), args.out / "report.html"
+    result(
+        args,
+        {"out": str(args.out), "steps": taken, "report": str(report)},
+        f"Trained for {taken} steps. The run is in {args.out}, and its report is {report}",
+    )
+
+
+def train(problem: "Problem", demos: "Demos", folder: Path, plan: "Plan", steps: int) -> int:
+    """Returns the steps taken."""
+    from tqdm import tqdm
+
+    from otil_ros.sim.rollout import Simulator
+
+    tell(*demos.notes)
+    source = None if plan.algo == "bc" else Simulator(problem.env, plan.seed)
 
     from otil_ros.learning.session import open_learner  # After the checks: torch is slow to import.
+    from otil_ros.report.reporter import reporting
 
-    with closing(
-        open_learner(problem, demos, args.out, args.algo, args.set, args.seed, args.device)
-    ) as learner:
+    with (
+        closing(open_learner(problem, demos, folder, plan)) as learner,
+        reporting(learner, problem),
+    ):
         if learner.taken:
-            tell(
-                f"Resuming at step {learner.taken}"
-                + learner.relabelled * ", with the buffer relabelled"
-            )
+            how = ", with the buffer relabelled" * learner.relabelled
+            tell(f"Resuming at step {learner.taken}{how}")
         if source:
             bar = tqdm(
-                total=args.steps, initial=learner.taken, unit="step", desc="Training", mininterval=1
+                total=steps, initial=learner.taken, unit="step", desc="Training", mininterval=1
             )
-            with bar, closing(learner.train(source, args.steps)) as progress:
+            with bar, closing(learner.train(source, steps)) as progress:
                 for taken in progress:
                     bar.update(taken - bar.n)
         return learner.taken

@@ -1,53 +1,32 @@
-"""Episodes from a bag, through the same signals and sampler as live topics."""
+"""The episodes in a bag."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.arrays import Floats, Indices
+from otil_ros.demos.episode import Episode, Outcome, Timeline
+from otil_ros.demos.playback import Playback, name_in, topic_of
+from otil_ros.demos.rest import idle_ends, rests
 from otil_ros.demos.steps import SCORED_TOPIC, Assembler, StepCodec
-from otil_ros.demos.storage import Bag
+from otil_ros.demos.timing import BREAK
+from otil_ros.demos.topics import Bag
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type
-from otil_ros.robot.sampler import Sampler, Transition
-from otil_ros.robot.spec import MAX_STEPS, Robot, TopicSpec
+from otil_ros.robot.spec import Robot
 
-
-class _Event(NamedTuple):
-    time: int
-    key: str
-    message: Any
-
-
-def is_needed(robot: Robot, topic: str) -> bool:
-    keys = [SCORED_TOPIC, *(spec.key for spec in (*robot.state, *robot.action))]
-    return any(f"/{topic}".endswith(f"/{key}") for key in keys)
+REST = 2.0  # Seconds of rest that part the episodes of a bag that outlasts the horizon.
+_BOOL = "std_msgs/msg/Bool"
 
 
 def layout_of(bag: Bag, robot: Robot) -> Layout:
     """The robot's layout, with the message definitions that the bag carries."""
     for spec in (*robot.state, *robot.action):
-        _topic(bag, spec)
-    return Layout(robot, lambda name: message_type(name, bag.definitions.get(name, "")))
-
-
-def _topic(bag: Bag, spec: TopicSpec) -> str:
-    """The bag's name for a topic. A relative name may have been recorded in a namespace."""
-    names = [name for name in bag.types if name.lstrip("/") == spec.key] or [
-        name for name in bag.types if name.endswith(f"/{spec.topic}")
-    ]
-    if len(names) > 1:
-        raise OtilError(f"{spec.topic} could be {' or '.join(names)}; give the whole name")
-    if not names:
-        have = ", ".join(f"{name} ({kind})" for name, kind in sorted(bag.types.items()))
-        raise OtilError(f"it has no topic {spec.topic}; it has {have or 'none'}")
-    if bag.types[names[0]] != spec.type:
-        raise OtilError(f"{names[0]} is {bag.types[names[0]]}, and the robot file says {spec.type}")
-    return names[0]
+        topic_of(bag, spec)
+    return Layout(robot, bag.definitions)
 
 
 def scored_episodes(bag: Bag, layout: Layout) -> list[Episode]:
@@ -58,10 +37,10 @@ def scored_episodes(bag: Bag, layout: Layout) -> list[Episode]:
     """
     codec, assembler = StepCodec(layout), Assembler()
     episodes = []
-    for raw in bag.messages:
-        if raw.topic.endswith(f"/{SCORED_TOPIC}"):
+    for name, topic in bag.topics.items():
+        for at in range(len(topic.times) if name.endswith(f"/{SCORED_TOPIC}") else 0):
             with suppress(OtilError):  # Steps sampled by another robot file do not apply.
-                episodes.append(assembler.add(codec.decode(codec.kind.decode(raw.data))))
+                episodes.append(assembler.add(codec.decode(codec.kind.decode(topic.fetch(at)))))
     found = [episode for episode in episodes if episode] + assembler.unfinished()
     longest = max(found, key=len, default=None)
     return [
@@ -69,95 +48,110 @@ def scored_episodes(bag: Bag, layout: Layout) -> list[Episode]:
     ]
 
 
-def sample(bag: Bag, layout: Layout) -> Episode:
-    """Replay the messages into a sampler, with ticks that start at the first complete state."""
-    robot = layout.robot
-    skipped: Counter[str] = Counter()
-    notes = list(bag.notes)
-    events = _in_robot_time(_decode(bag, layout, skipped), layout, notes)
-    if (events[-1].time - events[0].time) / 1e9 * robot.rate > MAX_STEPS:
-        raise OtilError(f"it spans more than {MAX_STEPS:,} steps")
-    sampler = Sampler(layout)
-    state_keys = {spec.key for spec in robot.state}
-    steps: list[Transition] = []
-    holes: list[list[float]] = []
-    start, ticks, problem = None, 0, None
+def sampled_episodes(bag: Bag, layout: Layout) -> list[Episode]:
+    """Sample the raw messages, part the episodes, and trim each."""
+    playback, spec = Playback(bag, layout), layout.robot.episodes
+    starts, whole = playback.steps()
+    notes = [f"{name} is cut off or damaged, and was read up to there" for name in bag.cut_off]
+    notes += playback.notes
+    spans = _spans(np.flatnonzero(np.diff(starts) > BREAK) + 1, len(whole))
+    if spec.marker:
+        spans = _marked(bag, playback, spec.marker, starts)
+    elif len(spans) > 1:  # A stretch in which nothing moves is no episode.
+        spans = [span for span in spans if idle_ends(whole[span], layout)] or spans[:1]
+    if not spec.marker:
+        spans = [part for span in spans for part in _parted(whole, span, layout, notes)]
+    episodes = [_trimmed(whole[span], starts[span], playback, layout) for span in spans]
+    return [replace(episodes[0], notes=(*notes, *episodes[0].notes)), *episodes[1:]]
 
-    def tick_until(end: int) -> None:
-        nonlocal ticks, problem
-        while start is not None and (now := start + round(ticks * 1e9 / robot.rate)) <= end:
-            if step := sampler.tick(now / 1e9):
-                steps.append(step)
-            elif sampler.state is None:
-                if not problem:
-                    holes.append([now / 1e9, now / 1e9])
-                holes[-1][1] = now / 1e9
-            problem = sampler.problem(now / 1e9) if sampler.state is None else None
-            ticks += 1
 
-    # What arrives just at a tick: a state belongs to that tick, and a command answers it.
-    for event in sorted(events, key=lambda event: (event.time, event.key not in state_keys)):
-        tick_until(event.time - (event.key in state_keys))
-        try:
-            sampler.hear(event.key, event.message, event.time / 1e9)
-        except OtilError as error:
-            skipped[str(error)] += 1
-        if start is None and not sampler.problem(event.time / 1e9):
-            start = event.time
-    tick_until(events[-1].time)
+def _spans(cuts: Indices, length: int) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(sorted({0, *cuts.tolist(), length}))]
 
-    if not steps:
-        cause = next(iter(skipped), None) or sampler.problem(events[-1].time / 1e9)
-        raise OtilError(f"it has no whole step: {cause or 'it is too short'}")
-    if np.isnan(sampler.readings).any():
-        name = layout.names[np.isnan(sampler.readings).argmax()]
-        raise OtilError(next(iter(skipped), f"no message gives {name}"))
-    notes += [f"{cause} (skipped {count})" for cause, count in skipped.items()]
-    notes += [
+
+def _marked(bag: Bag, playback: Playback, marker: str, starts: Floats) -> list[slice]:
+    """A Bool is true during an episode. A message of any other type begins one."""
+    topic = bag.topics[name_in(bag, marker)]
+    cuts = np.searchsorted(starts, playback.seconds(topic))
+    is_on = np.ones(len(cuts), bool)
+    if topic.type == _BOOL:
+        is_on[:] = [message_type(_BOOL).decode(topic.fetch(at)).data for at in range(len(cuts))]
+        changed = np.diff(is_on, prepend=False)
+        cuts, is_on = cuts[changed], is_on[changed]
+    pairs = zip(pairwise([*cuts.tolist(), len(starts)]), is_on, strict=True)
+    if not (spans := [slice(first, end) for (first, end), on in pairs if on and end > first]):
+        raise OtilError(f"{marker} marks no episode in it")
+    return spans
+
+
+def _parted(whole: Episode, span: slice, layout: Layout, notes: list[str]) -> list[slice]:
+    """Part a stretch at its rests, if the robot file says so.
+
+    One that outlasts the horizon is parted too, if that gives several attempts at the same thing.
+    """
+    robot, stretch = layout.robot, whole[span]
+
+    def fits(part: slice) -> bool:
+        return len(stretch[part]) - sum(idle_ends(stretch[part], layout) or ()) <= robot.steps
+
+    if not robot.episodes.rest and fits(slice(None)):
+        return [span]
+    parts = _spans(rests(stretch, layout, robot.episodes.rest or REST), len(stretch))
+    parts = [part for part in parts if idle_ends(stretch[part], layout)]
+    kept = [part for part in parts if not _is_way_back(stretch[part], stretch[parts[0]], layout)]
+    are_attempts = all(
+        fits(part) and _is_like(stretch[part], stretch[parts[0]], layout) for part in kept
+    )
+    if len(kept) < 2 or not (robot.episodes.rest or are_attempts):
+        return [span]
+    notes.append(f"parted at its rests into {len(kept)} episodes")
+    if len(kept) < len(parts):
+        notes.append(f"{len(parts) - len(kept)} way(s) back to the start were left out")
+    return [slice(span.start + part.start, span.start + part.stop) for part in kept]
+
+
+def _apart(first: Floats, second: Floats, episode: Episode, layout: Layout) -> float:
+    """How far apart two states are, as a share of the ground that an episode covers."""
+    poses = layout.state_is_pose
+    ground = float(np.linalg.norm(np.ptp(episode.states[:, poses], axis=0)))
+    return float(np.linalg.norm((first - second)[poses]) / max(ground, 1e-9))
+
+
+def _is_like(episode: Episode, first: Episode, layout: Layout) -> bool:
+    """Whether it starts about where the first did, or ends about where that did."""
+    pairs = ((episode.states[0], first.states[0]), (episode.next_states[-1], first.next_states[-1]))
+    return min(_apart(*pair, first, layout) for pair in pairs) < 0.5
+
+
+def _is_way_back(episode: Episode, first: Episode, layout: Layout) -> bool:
+    start, end = first.states[0], first.next_states[-1]
+
+    def has_arrived(state: Floats) -> bool:
+        return _apart(state, end, first, layout) < _apart(state, start, first, layout)
+
+    is_one_way = _apart(start, end, first, layout) > 0.3
+    return (
+        is_one_way and has_arrived(episode.states[0]) and not has_arrived(episode.next_states[-1])
+    )
+
+
+def _trimmed(episode: Episode, starts: Floats, playback: Playback, layout: Layout) -> Episode:
+    period = 1 / layout.robot.rate
+    holes = [
+        (starts[at] + period, starts[at + 1])
+        for at in np.flatnonzero(np.diff(starts) > 1.5 * period)
+    ]
+    notes = [
         f"a hole in the state from {a:.1f} s to {b:.1f} s: no step spans it" for a, b in holes[:5]
     ]
     if len(holes) > 5:
         notes.append(f"{len(holes) - 5} more holes; if a state topic is slow, set its `max_age`")
-    return replace(Episode.of(steps), notes=tuple(notes))
-
-
-def _decode(bag: Bag, layout: Layout, skipped: Counter[str]) -> list[_Event]:
-    signals = {_topic(bag, c.signal.spec): c.signal for c in (*layout.state, *layout.action)}
-    messages = [raw for raw in bag.messages if raw.topic in signals]
-    if silent := sorted(set(signals) - {raw.topic for raw in messages}):
-        raise OtilError(f"it has no messages on {', '.join(silent)}")
-    events = []
-    for time, topic, data in messages:
-        signal = signals[topic]
-        try:
-            events.append(
-                _Event(time - messages[0].time, signal.spec.key, signal.kind.decode(data))
-            )
-        except OtilError as error:
-            skipped[f"a message on {topic} is unusable: {error}"] += 1
-    if not events:
-        raise OtilError(next(iter(skipped)))
-    return events
-
-
-def _in_robot_time(events: list[_Event], layout: Layout, notes: list[str]) -> list[_Event]:
-    """Retime the events, if the state's headers show a simulated clock at another pace."""
-    stamped = [c.signal.spec.key for c in layout.state if "header" in c.signal.kind.fields()]
-    pairs = [
-        (event.time, event.message.header.stamp.sec * 10**9 + event.message.header.stamp.nanosec)
-        for event in events
-        if event.key in stamped[:1]
+    head, tail = idle_ends(episode, layout) or (0, 0)
+    notes += [
+        f"{steps * period:.1f} s of idle time trimmed from the {end}"
+        for steps, end in ((head, "start"), (tail, "end"))
+        if steps
     ]
-    pairs = [pair for pair in pairs if pair[1] > 0]
-    if len(pairs) < 2:
-        return events
-    received, stamps = (np.array(column) for column in zip(*pairs, strict=True))
-    stamps -= stamps[0]
-    wall = received[-1] - received[0]
-    if not stamps[-1] > 0 < wall or abs(stamps[-1] - wall) < 0.02 * wall + 1e8:
-        return events
-    if np.diff(stamps).min() < -1e8:
-        raise OtilError(f"the clock in the headers of {stamped[0]} runs backwards")
-    notes.append(f"timed by its headers, whose clock ran at {stamps[-1] / wall:.2f} of real time")
-    times = np.interp([event.time for event in events], received, np.maximum.accumulate(stamps))
-    return [event._replace(time=round(time)) for event, time in zip(events, times, strict=True)]
+    kept = slice(head, len(episode) - tail)
+    timeline = Timeline.of(starts[kept], period, playback.arrivals)
+    return replace(episode[kept], notes=tuple(notes), timeline=timeline)

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Mask
 from otil_ros.robot.sampler import Transition
 
 
@@ -17,6 +17,24 @@ class Outcome(IntEnum):
     SUCCESS = 2
     FAILURE = 3
     STOPPED = 4
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Where in its bag an episode lay, and how its messages came. All is in seconds."""
+
+    start: float
+    rates: dict[str, float]
+    gaps: dict[str, float]
+    """The longest silence on each topic."""
+
+    @classmethod
+    def of(cls, starts: Floats, period: float, arrivals: dict[str, Floats]) -> "Timeline":
+        first, end = float(starts[0]), float(starts[-1]) + period
+        during = {key: t[slice(*np.searchsorted(t, [first, end]))] for key, t in arrivals.items()}
+        rates = {key: len(times) / (end - first) for key, times in during.items()}
+        gaps = {k: float(np.diff(t, prepend=first, append=end).max()) for k, t in during.items()}
+        return cls(first, rates, gaps)
 
 
 @dataclass(frozen=True)
@@ -32,6 +50,9 @@ class Episode:
     """What PWIL paid, if the episode was scored as it ran."""
     policy: int | None = None
     """The version of the policy that drove, if one did."""
+    corrections: Mask | None = None
+    """The steps at which a person had taken over from the policy."""
+    timeline: Timeline | None = None
 
     @classmethod
     def of(cls, steps: Sequence[Transition], outcome: Outcome = Outcome.TIMEOUT) -> "Episode":
@@ -50,7 +71,12 @@ class Episode:
             actions=self.actions[steps],
             next_states=self.next_states[steps],
             rewards=None if self.rewards is None else self.rewards[steps],
+            corrections=None if self.corrections is None else self.corrections[steps],
         )
+
+    @property
+    def corrected(self) -> Mask:
+        return np.zeros(len(self), bool) if self.corrections is None else self.corrections
 
     @property
     def atoms(self) -> Floats:

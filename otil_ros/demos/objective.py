@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Indices
 from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos
 from otil_ros.demos.rest import pad
-from otil_ros.rewards.distance import spread
+from otil_ros.rewards.distance import TooLarge, spread
 from otil_ros.rewards.nearest import Nearest
 from otil_ros.rewards.pwil import PWIL
 from otil_ros.robot.file import validated
@@ -27,15 +27,27 @@ class Score:
     steps: int
     episode_return: float
     greedy_cost: float
-    wasserstein: float
+    wasserstein: float | None
+    """None past the exact solver's limit."""
 
-    def as_json(self) -> dict[str, float]:
+    def as_json(self) -> dict[str, float | None]:
         return {
             "steps": self.steps,
             "return": self.episode_return,
             "greedy_cost": self.greedy_cost,
             "wasserstein": self.wasserstein,
         }
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each step of an episode: its reward, and the step of a demo that it was matched to."""
+
+    rewards: Floats
+    demos: Indices
+    steps: Indices
+    gaps: Floats
+    """How far each coordinate was from that step's, in the distance's units."""
 
 
 class Objective:
@@ -58,13 +70,14 @@ class Objective:
         self.demos = [self._at_rest(demo)[:: settings.subsample] for demo in demos.episodes]
         self.has_actions = demos.widths[1] > 0
         self.state_only = settings.state_only or not self.has_actions
-        self._ends_early = any(demo.outcome == Outcome.SUCCESS for demo in self.demos)
+        self.ends_early = any(demo.outcome == Outcome.SUCCESS for demo in self.demos)
 
-        groups = [self._atoms(demo) for demo in self.demos]
+        groups = [self.atoms(demo) for demo in self.demos]
         scale = spread(np.vstack(groups), settings.min_scale)
         self.beta = settings.beta or _beta(self.demos, scale)
         if not settings.standardise:
             scale = np.ones_like(scale)
+        self.scale = scale
         if settings.match == "pooled":
             groups = [np.vstack(groups)]
         self._reward = Nearest(
@@ -81,7 +94,7 @@ class Objective:
     def _at_rest(self, episode: Episode) -> Episode:
         return pad(episode, self.layout) if self.layout else episode
 
-    def _atoms(self, episode: Episode) -> Floats:
+    def atoms(self, episode: Episode) -> Floats:
         return episode.states if self.state_only else episode.atoms
 
     def reset(self) -> None:
@@ -93,7 +106,7 @@ class Objective:
     def rewards(self, episode: Episode) -> Floats:
         """One reward for each step, from full capacity."""
         self.reset()
-        return np.array([self._reward.step(atom) for atom in self._atoms(episode)])
+        return np.array([self._reward.step(atom) for atom in self.atoms(episode)])
 
     def total(self, rewards: Floats, outcome: Outcome) -> float:
         """An episode's return. A success is paid in full for the steps that it saved."""
@@ -103,21 +116,44 @@ class Objective:
     def merit(self, episode: Episode) -> float:
         """Ranks scored episodes: by return; or by distance, in a task that the demos finish.
 
-        There, a return would favour putting off the end.
+        There, a return would favour putting off the end. An episode that was stopped early is
+        taken to go on as it went.
         """
         assert episode.rewards is not None
-        if self._ends_early:
-            atoms = self._atoms(episode)
+        if self.ends_early:
+            atoms = self.atoms(episode)
             return -min(coupling.greedy_cost(atoms) for coupling in self._reward.couplings)
+        if episode.outcome == Outcome.STOPPED:
+            return float(episode.rewards.mean() * self.horizon)
         return self.total(episode.rewards, episode.outcome)
+
+    def distance(self, rewards: Floats) -> float:
+        """The mean distance that the steps were paid for, in the demos' deviations."""
+        paid = np.log(np.maximum(rewards[: self.horizon] / self.alpha, 1e-300))
+        return float(-paid.mean() / self.beta)
+
+    def matches(self, episode: Episode) -> Matches:
+        paid = episode if episode.rewards is not None else self._at_rest(episode)
+        rewards, atoms = self.rewards(paid)[: self.horizon], self.atoms(paid)[: self.horizon]
+        couplings, leader = self._reward.couplings, self._reward.leader
+        found = leader.matches(atoms) + sum(c.size for c in couplings[: couplings.index(leader)])
+        firsts = np.cumsum([0, *map(len, self.demos)])
+        demos = np.searchsorted(firsts, found, side="right") - 1
+        gaps = np.abs(atoms - np.vstack([self.atoms(demo) for demo in self.demos])[found])
+        steps = (found - firsts[demos]) * self.settings.subsample
+        return Matches(rewards, demos, steps, gaps / self.scale)
 
     def score(self, episode: Episode) -> Score:
         """The return, and the distances of the whole episode from the demos that it matched."""
         whole = self._at_rest(episode)
         paid = episode if episode.rewards is not None else whole
         earned = self.total(self.rewards(paid), episode.outcome)
-        matched, atoms = self._reward.leader, self._atoms(whole)
-        return Score(len(episode), earned, matched.greedy_cost(atoms), matched.wasserstein(atoms))
+        matched, atoms = self._reward.leader, self.atoms(whole)
+        try:
+            exact = matched.wasserstein(atoms)
+        except TooLarge:
+            exact = None
+        return Score(len(episode), earned, matched.greedy_cost(atoms), exact)
 
 
 def _beta(demos: list[Episode], scale: Floats) -> float:

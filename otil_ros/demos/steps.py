@@ -94,23 +94,19 @@ class Assembler:
     """Puts scored steps together, and gives an episode only if no step of it is missing."""
 
     def __init__(self) -> None:
-        self.dropped = 0
         self._open: dict[str, list[Step]] = {}
 
     def add(self, step: Step) -> Episode | None:
         steps = self._open.get(step.robot, [])
         if steps and steps[0].episode != step.episode:
-            self.dropped += 1
             steps = []
         if step.outcome is None:
             steps.append(step)
             self._open[step.robot] = steps
             return None
         self._open.pop(step.robot, None)
-        if step.index != len(steps) or not _in_order(steps):
-            self.dropped += 1
-            return None
-        return _episode(steps, step.outcome) if steps else None
+        is_whole = steps and step.index == len(steps) and _in_order(steps)
+        return _episode(steps, step.outcome) if is_whole else None
 
     def unfinished(self) -> list[Episode]:
         """The episodes that are whole so far, and have not ended."""

@@ -1,127 +1,76 @@
-"""The raw messages of a rosbag2, from its storage files. Its metadata is never needed."""
+"""Opens a rosbag2 from its storage files. Its metadata is never needed."""
 
-import re
 import shutil
 import sqlite3
-import struct
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import zstandard
-from mcap import records
-from mcap.exceptions import EndOfFile, McapError
-from mcap.stream_reader import StreamReader
 
+from otil_ros.demos.db3_file import read_db3
+from otil_ros.demos.mcap_file import McapFile
+from otil_ros.demos.topics import Bag, Topic, joined
 from otil_ros.errors import OtilError
 
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
-class Raw(NamedTuple):
-    time: int
-    """When it was received, in nanoseconds."""
-    topic: str
-    data: bytes
+class Unreadable(OtilError):
+    """A bag from which nothing can be had, as a crash leaves one that had only just begun."""
 
 
-@dataclass
-class Bag:
-    types: dict[str, str] = field(default_factory=dict)
-    """The type of every topic, wanted or not."""
-    definitions: dict[str, str] = field(default_factory=dict)
-    messages: list[Raw] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def natural(path: Path) -> list[str | int]:
-    """A sort key that puts `bag_2` before `bag_10`."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", str(path)))]
-
-
-def read_bag(files: list[Path], wanted: Callable[[str], bool]) -> Bag:
-    """Read the messages of the wanted topics, in the order in which they were received."""
-    bag = Bag()
-    for file in files:
-        with ExitStack() as stack:
-            read = _read_mcap if file.name.removesuffix(".zstd").endswith(".mcap") else _read_db3
-            count = len(bag.messages)
+@contextmanager
+def open_bag(files: list[Path]) -> Iterator[Bag]:
+    bag, failures = Bag(), []
+    parts: defaultdict[str, list[Topic]] = defaultdict(list)
+    with ExitStack() as stack:
+        for file in files:
             try:
-                bag.messages.extend(map(_inflate, read(_plain(file, stack), bag, wanted)))
-            except (
-                McapError,
-                struct.error,
-                sqlite3.Error,
-                zstandard.ZstdError,
-                ValueError,
-            ) as error:
-                if len(bag.messages) == count and not bag.types:
-                    problem = "it ends too early" if isinstance(error, EndOfFile) else error
-                    raise OtilError(f"{file} cannot be read as a bag: {problem}") from error
-                bag.notes.append(f"{file.name} is cut off or damaged, and was read up to there")
-    bag.messages.sort(key=lambda raw: raw.time)
-    return bag
+                found = _open(file, stack)
+            except (sqlite3.Error, zstandard.ZstdError, ValueError) as error:
+                failures.append(f"{file} cannot be read as a bag: {error}")
+                found = Bag(cut_off=[file.name])
+            bag.definitions |= found.definitions
+            bag.cut_off += found.cut_off
+            for name, topic in found.topics.items():
+                parts[name].append(topic)
+        if len(failures) == len(files):
+            raise Unreadable(failures[0])
+        for name, each in parts.items():
+            topic = joined(each)
+            bag.topics[name] = replace(topic, fetch=partial(_inflated, topic.fetch))
+        yield bag
 
 
-def _plain(file: Path, stack: ExitStack) -> Path:
-    """The file; or a scratch copy, if it must be unpacked or has a journal to replay."""
-    journal = file.with_name(file.name + "-wal")
-    if file.suffix != ".zstd" and not (journal.exists() and journal.stat().st_size):
-        return file
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "bag")
+def _open(file: Path, stack: ExitStack) -> Bag:
+    """A file that must be unpacked, or has a journal to replay, is read from a scratch copy."""
+    journal, plain = file.with_name(file.name + "-wal"), file
+    has_journal = journal.exists() and journal.stat().st_size > 0
+    if file.suffix == ".zstd" or has_journal:
+        plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), "bag")
     if file.suffix == ".zstd":
-        with file.open("rb") as packed, copy.open("wb") as unpacked:
+        with file.open("rb") as packed, plain.open("wb") as unpacked:
             zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
-    else:
-        shutil.copyfile(file, copy)
-        shutil.copyfile(journal, f"{copy}-wal")
-    return copy
-
-
-def _inflate(raw: Raw) -> Raw:
-    if not raw.data.startswith(zstandard.FRAME_HEADER):
-        return raw
-    return raw._replace(data=zstandard.ZstdDecompressor().decompressobj().decompress(raw.data))
-
-
-def _read_mcap(file: Path, bag: Bag, wanted: Callable[[str], bool]) -> Iterator[Raw]:
-    """Reads from the front, so that a file with no end gives all that was flushed."""
-    schemas: dict[int, str] = {}
-    topics: dict[int, str] = {}
-    with file.open("rb") as stream:
-        for record in StreamReader(stream).records:
-            if isinstance(record, records.Message):
-                if record.channel_id in topics:
-                    yield Raw(record.log_time, topics[record.channel_id], record.data)
-            elif isinstance(record, records.Schema):
-                schemas[record.id] = record.name
-                if record.encoding == "ros2msg":
-                    bag.definitions[record.name] = record.data.decode()
-            elif isinstance(record, records.Channel):
-                bag.types[record.topic] = schemas.get(record.schema_id, "no type")
-                if wanted(record.topic):
-                    topics[record.id] = record.topic
-
-
-def _read_db3(file: Path, bag: Bag, wanted: Callable[[str], bool]) -> Iterator[Raw]:
+    elif has_journal:
+        shutil.copyfile(file, plain)
+        shutil.copyfile(journal, f"{plain}-wal")
+    if file.name.removesuffix(".zstd").endswith(".mcap"):
+        return McapFile(stack.enter_context(plain.open("rb"))).bag(file.name)
     # `immutable` lets SQLite open a file in a read-only folder, but makes it skip the journal.
-    journal = Path(f"{file}-wal")
-    mode = "mode=rw" if journal.exists() and journal.stat().st_size else "immutable=1"
-    with closing(sqlite3.connect(f"{file.absolute().as_uri()}?{mode}", uri=True)) as db:
-        listed = db.execute("SELECT id, name, type FROM topics").fetchall()
-        bag.types.update({name: kind for _, name, kind in listed})
-        if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'").fetchone():
-            bag.definitions.update(
-                db.execute(
-                    "SELECT topic_type, encoded_message_definition FROM message_definitions "
-                    "WHERE encoding = 'ros2msg'"
-                )
-            )
-        topics = {key: name for key, name, _ in listed if wanted(name)}
-        marks = ",".join("?" * len(topics))
-        query = f"SELECT timestamp, topic_id, data FROM messages WHERE topic_id IN ({marks})"
-        for time, key, data in db.execute(query, list(topics)):
-            yield Raw(time, topics[key], data)
+    address = f"{plain.absolute().as_uri()}?{'mode=rw' if has_journal else 'immutable=1'}"
+    return read_db3(stack.enter_context(closing(sqlite3.connect(address, uri=True))), file.name)
+
+
+def _inflated(fetch: Callable[[int], bytes], at: int) -> bytes:
+    """rosbag2 can also compress each message by itself."""
+    if not (data := fetch(at)).startswith(zstandard.FRAME_HEADER):
+        return data
+    try:
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    except zstandard.ZstdError as error:
+        raise OtilError("a message cannot be unpacked") from error

@@ -7,10 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 import yaml
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 
-from otil_ros.demos.load import DISCARDED
-from otil_ros.robot.messages import MessageType
+from otil_ros.demos.sources import DISCARDED, natural
+from otil_ros.errors import OtilError
 
 _FORMAT = "1"
 
@@ -18,21 +18,25 @@ _FORMAT = "1"
 class BagWriter:
     """The next numbered bag in a folder. All that is flushed survives a crash."""
 
-    def __init__(self, folder: Path, types: dict[str, MessageType]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.path = _claim(folder)
         self._name = f"{self.path.name}_0.mcap"
         self._file = (self.path / self._name).open("xb")
-        self._writer = Writer(self._file)
+        # Packing a camera's images would hold up the robot's messages.
+        self._writer = Writer(self._file, compression=CompressionType.NONE)
         self._writer.start(profile="ros2")
         self._writer.add_metadata("otil_ros", {"format": _FORMAT})
-        self._types = types
-        self._channels = {}
-        for topic, kind in types.items():
-            schema = self._writer.register_schema(kind.name, "ros2msg", kind.definition.encode())
-            qos = {"offered_qos_profiles": ""}
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, qos)
+        self._types: dict[str, str] = {}
+        self._channels: dict[str, int] = {}
         self.counts: Counter[str] = Counter()
         self._first = self._last = 0
+
+    def add_topic(self, topic: str, kind: str, definition: str) -> None:
+        if topic not in self._types:
+            schema = self._writer.register_schema(kind, "ros2msg", definition.encode())
+            qos = {"offered_qos_profiles": ""}
+            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, qos)
+            self._types[topic] = kind
 
     def write(self, topic: str, time: int, data: bytes) -> None:
         """Add a message as it was received, at `time` nanoseconds."""
@@ -61,7 +65,7 @@ class BagWriter:
             {
                 "topic_metadata": {
                     "name": topic,
-                    "type": kind.name,
+                    "type": kind,
                     "serialization_format": "cdr",
                     "offered_qos_profiles": "",
                 },
@@ -97,7 +101,17 @@ def _claim(folder: Path) -> Path:
 
 
 def discard(bag: Path) -> Path:
-    """Move a bag aside, where it no longer counts as a demo. Moving it back restores it."""
+    """Move a bag aside, where it no longer counts as a demo."""
     aside = bag.parent / DISCARDED / bag.name
     aside.parent.mkdir(exist_ok=True)
     return bag.rename(aside)
+
+
+def restore(folder: Path) -> Path:
+    """Move the highest-numbered discarded bag back."""
+    bags = sorted((folder / DISCARDED).glob("episode_*"), key=natural)
+    if not bags:
+        raise OtilError(f"{folder / DISCARDED} holds no bag")
+    if (folder / bags[-1].name).exists():
+        raise OtilError(f"{folder / bags[-1].name} exists, and a bag is never overwritten")
+    return bags[-1].rename(folder / bags[-1].name)

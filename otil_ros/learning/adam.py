@@ -1,7 +1,6 @@
 """Adam on a network's one tensor of weights."""
 
 import torch
-from torch.optim.adam import adam
 
 from otil_ros.learning.networks import Network
 
@@ -20,21 +19,21 @@ class Adam:
         ]
         """The weights, their two moments, and the count of steps."""
 
-    def step(self, rate: float) -> None:
+    def step(self, rate: float, decay: float = 0.0) -> None:
         weights, mean, square, count = self.tensors
-        adam(
+        count.add_(1)
+        torch._fused_adamw_(
             [weights],
             [self._gradient],
             [mean],
             [square],
             [],
             [count],
-            fused=True,
-            amsgrad=False,
+            lr=rate,
             beta1=0.9,
             beta2=0.999,
-            lr=rate,
-            weight_decay=0.0,
+            weight_decay=decay,
             eps=1e-8,
+            amsgrad=False,
             maximize=False,
         )

@@ -13,11 +13,13 @@ from otil_ros.demos.episode import Episode
 from otil_ros.demos.objective import Objective
 from otil_ros.errors import OtilError
 from otil_ros.learning.methods import METHODS
+from otil_ros.learning.plan import Plan
 from otil_ros.learning.replay import Replay
 from otil_ros.learning.settings import Settings, suited_to
 from otil_ros.learning.soft_q import SoftQ
+from otil_ros.learning.teacher import lessons
 from otil_ros.learning.units import fit_units
-from otil_ros.policy.policy import Policy, Units
+from otil_ros.policy.policy import Head, Layers, Policy, Units
 from otil_ros.robot.file import validated
 
 
@@ -29,11 +31,10 @@ class Agent:
         objective: Objective,
         signature: dict[str, Any],
         limits: tuple[Floats, Floats],
-        algo: str = "pwil",
-        overrides: dict[str, Any] | None = None,
-        seed: int = 0,
-        device: str = "cpu",
+        plan: Plan,
+        overrides: dict[str, Any],
     ) -> None:
+        algo, seed, device = plan.algo, plan.seed, plan.device
         if algo not in METHODS:
             raise OtilError(f"there is no method {algo!r}; there are {', '.join(METHODS)}")
         if not signature["action"]:
@@ -41,7 +42,7 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         method = METHODS[algo]
-        chosen = suited_to(objective) | method.settings | (overrides or {})
+        chosen = suited_to(objective, plan.start is not None) | method.settings | overrides
         if objective.state_only:
             chosen |= {"clone": False, "fill_buffer": False}
         self.settings = validated(
@@ -50,12 +51,8 @@ class Agent:
         _require_device(device)
         torch.set_num_threads(1)  # The networks are too small to gain from more.
         torch.manual_seed(seed)
-        self.objective, self._signature, self._seed, self._device = (
-            objective,
-            signature,
-            seed,
-            device,
-        )
+        self.objective, self._signature = objective, signature
+        self._seed, self._device = seed, device
         self._units = fit_units(objective, *limits)
         updates = SoftQ if signature.get("discrete") else method.updates
         self._updates = updates(
@@ -63,15 +60,18 @@ class Agent:
         )
         self._labels = method.labels(objective, self._units, self.settings, device)
         self._episodes: deque[Episode] = deque()
+        self._prior: list[Episode] = []
         self._held = 0
-        self._relabel()
         rate = signature.get("rate")
         self._smoothing = math.exp(-1 / (rate * self.settings.noise_seconds)) if rate else 0.0
 
     def _relabel(self) -> None:
         shown = self.objective.demos if self.objective.has_actions else []
         demos = [(demo, self._labels.demo(demo)) for demo in shown]
-        self._replay = Replay(demos, self._units, self.settings, self._device)
+        self._replay = Replay(demos, self._units, self.settings, self._device, self._lessons)
+        for episode in self._prior:
+            self._replay.add(episode, self._labels.experience(episode))
+        self._replay.close_prior()
         for episode in self._episodes:
             self._replay.add(episode, self._labels.experience(episode))
 
@@ -81,10 +81,40 @@ class Agent:
         while self._held - len(self._episodes[0]) >= self.settings.buffer:
             self._held -= len(self._episodes.popleft())
 
+    def _prepare(self, units: Units) -> Floats:
+        """Fill the buffer in these units. Returns the change of the state at each demo's step."""
+        self._units = self._labels.units = units
+        demos, self._lessons = self.objective.demos, None
+        states = np.vstack([units.inputs(demo.states) for demo in demos])
+        if self.settings.clone and not self._signature.get("discrete"):
+            actions = np.vstack([units.actions(demo.actions, demo.states) for demo in demos])
+            self._lessons = lessons(states, np.clip(actions, -1, 1), self.settings, self._seed)
+        self._relabel()
+        return np.vstack([units.inputs(demo.next_states) for demo in demos]) - states
+
     def start(self) -> None:
         """Learn what can be learned before any experience."""
+        self._updates.prepare(self._prepare(self._units))
         if self.settings.clone:
-            self._updates.clone(self._replay)
+            with torch.inference_mode():
+                self._updates.clone(self._replay)
+
+    def start_from(self, policy: Policy, arrays: list[np.ndarray], prior: list[Episode]) -> None:
+        """Take on a trained policy, its run's experience, and its other networks if given."""
+        policy.require(self._signature)
+        if not policy.normalised or len(policy.layers[0][1]) != self.settings.hidden:
+            raise OtilError(
+                "the policy's network has another size: fine-tune with its own `hidden`"
+            )
+        held = np.cumsum([len(episode) for episode in reversed(prior)])
+        newest = prior[len(prior) - int((held <= self.settings.buffer / 2).sum()) :]
+        self._prior = [replace(each, rewards=self.objective.rewards(each)) for each in newest]
+        if arrays:
+            self.restore(policy.units, arrays, [])
+        else:
+            self._updates.prepare(self._prepare(policy.units))
+        for network in (self._updates.actor, self._updates.average):
+            network.load(policy.layers)
 
     def learn(self, episode: Episode, before: int) -> None:
         """Store an episode that came after `before` steps, and update for each of its own."""
@@ -101,14 +131,15 @@ class Agent:
     def exploring(self) -> Policy:
         head = self._updates.exploring_head
         noise = self.settings.noise if head == "tanh" else 0.0
-        return Policy(
-            self._signature, self._units, self._updates.exploring(), head, noise, self._smoothing
+        return replace(
+            self._policy(self._updates.exploring(), head), noise=noise, smoothing=self._smoothing
         )
 
     def candidate(self) -> Policy:
-        return Policy(
-            self._signature, self._units, self._updates.delivered(), self._updates.delivered_head
-        )
+        return self._policy(self._updates.delivered(), self._updates.delivered_head)
+
+    def _policy(self, layers: Layers, head: Head) -> Policy:
+        return Policy(self._signature, self._units, layers, head, normalised=True)
 
     def on_trial(self, policy: Policy) -> Policy:
         return replace(policy, noise=self.settings.trial_noise, smoothing=self._smoothing)
@@ -125,10 +156,9 @@ class Agent:
             raise OtilError("the run's networks have another size: resume with its own `hidden`")
         for tensor, array in zip(self._tensors(), arrays, strict=True):
             tensor.copy_(torch.tensor(array))
-        self._units = self._labels.units = units
         for episode in episodes:
             self._keep(episode)
-        self._relabel()
+        self._prepare(units)
 
 
 def _require_device(device: str) -> None:

@@ -46,24 +46,25 @@ class PWILLabels(Labels):
 
 
 class SQILLabels(Labels):
-    """Reddy et al., arXiv 1905.11108."""
+    """Reddy et al., arXiv 1905.11108. A person's corrections count as demos."""
 
     def demo(self, episode: Episode) -> Floats:
         return np.ones(len(episode))
 
     def experience(self, episode: Episode) -> Floats:
-        return np.zeros(len(episode))
+        return episode.corrected.astype(np.float64)
 
 
 class GAILLabels(Labels):
     """The chance that a step is a demo's, by a discriminator (Ho and Ermon, arXiv 1606.03476)."""
 
     EVERY, UPDATES = 1000, 50  # Trained so seldom, it stays soft enough to learn from.
+    RATE = 3e-4
 
     def __init__(self, objective: Objective, units: Units, settings: Settings, device: str) -> None:
         super().__init__(objective, units, settings, device)
-        sizes = [len(units.mean) + len(units.span), settings.hidden, settings.hidden, 1]
-        self._network = Network(sizes, 1, True, device)
+        sizes = (len(units.mean) + len(units.span), settings.hidden, 1)
+        self._network = Network(sizes, True, device)
         self._adam = Adam(self._network)
 
     def demo(self, episode: Episode) -> Floats:
@@ -81,12 +82,10 @@ class GAILLabels(Labels):
         rounds, size = after // self.EVERY - before // self.EVERY, self.settings.batch
         for _ in range(rounds * self.UPDATES):
             batch = replay.sample(size, size // 2)
-            errors = self._network.forward(
-                torch.cat([batch.states, batch.actions], dim=1)
-            ).sigmoid_()
-            errors[:, : batch.demos] -= 1
-            self._network.backward(errors / size)
-            self._adam.step(self.settings.actor_rate)
+            errors = self._network.forward(batch.pairs).sigmoid_()
+            errors[: batch.demos] -= 1
+            self._network.backward(errors)
+            self._adam.step(self.RATE)
         return rounds > 0
 
     def tensors(self) -> list[Tensor]:

@@ -1,16 +1,17 @@
 """The one training loop. It does not know where its episodes come from."""
 
-import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import asdict, replace
+from itertools import cycle
 from typing import Any, Protocol
 
 import numpy as np
 
 from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.demos.parcel import Parcel
 from otil_ros.learning.agent import Agent
-from otil_ros.learning.checkpoint import Checkpoint
-from otil_ros.learning.selection import Selection, trial_episodes
+from otil_ros.learning.lengths import Lengths
+from otil_ros.learning.selection import Selection
 from otil_ros.policy.policy import Policy
 from otil_ros.policy.run import Run
 
@@ -21,69 +22,98 @@ class Source(Protocol):
 
 
 class Learner:
-    """Trains an agent into a run's folder, from the folder's last checkpoint if it has one."""
+    """Trains an agent into a run's folder, from the folder's last checkpoint if it has one.
 
-    def __init__(self, agent: Agent, run: Run) -> None:
+    An agent that `has_started` already holds the policy to start from.
+    """
+
+    def __init__(self, agent: Agent, run: Run, has_started: bool = False) -> None:
         self.taken = self._saved = 0
         self.relabelled = False
         self.agent, self.run = agent, run
-        self._selection = Selection()
+        self.restored: set[str] = set()
+        """The names of the episodes that came back from checkpoints."""
+        self.shown: Episode | None = None
+        """An episode of the delivered policy; or failing that, the last."""
+        self.on_episode: Callable[[dict[str, Any]], None] = lambda row: None
+        self._selection, self._lengths = Selection(), Lengths(agent.objective)
         self._unsaved: list[Episode] = []
         self._lock = run.lock()
         if run.checkpoints:
             self._resume()
-        else:
+        elif not has_started:
             agent.start()
-            if not run.policies:
-                run.save(agent.candidate(), 0)
+        if not run.policies:
+            run.save(agent.candidate(), 0)
 
     def close(self) -> None:
         self._lock.close()
 
     def train(self, source: Source, steps: int) -> Generator[int, None, None]:
         """Learn until `steps` are taken in all. Yields the count after each episode."""
-        episodes = trial_episodes(self.agent.objective.horizon, steps)
-        reserved = episodes * self.agent.objective.horizon
+        lengths = self._lengths.trial(steps)
+        reserved = sum(lengths)
         try:
             while self.taken < steps:
                 if self.taken >= min(self._selection.due, steps - reserved):
-                    is_last = steps - self.taken <= reserved
-                    yield from self._trial(source, steps, math.inf if is_last else episodes)
+                    yield from self._trial(source, steps, lengths)
                     self._selection.schedule(self.taken, reserved)
                     self._checkpoint()
                 else:
                     policy = replace(self.agent.exploring(), version=2 * self.taken)
-                    for episode in source.collect(policy, steps - reserved - self.taken):
+                    most = min(self._lengths.exploring(self.taken), steps - reserved - self.taken)
+                    for episode in source.collect(policy, most):
                         self._learn(episode, trial=False)
                     yield self.taken
         finally:
             self._checkpoint()
 
-    def _trial(self, source: Source, steps: int, episodes: float) -> Generator[int, None, None]:
-        """The first trial measures the policy already delivered; later ones challenge it."""
-        is_first = self._selection.best is None
+    def _trial(self, source: Source, steps: int, lengths: list[int]) -> Generator[int, None, None]:
+        """The first trial measures the policy already delivered; later ones challenge it.
+
+        The last takes all the steps that are left.
+        """
+        is_first, is_last = self._selection.best is None, steps - self.taken < 2 * sum(lengths)
         candidate = self.run.policy() if is_first else self.agent.candidate()
         policy = replace(self.agent.on_trial(candidate), version=2 * self.taken + 1)
-        scores: list[float] = []
+        judged: list[Episode] = []
         has_driven = False  # A robot may already have begun an episode with the policy before.
-        while len(scores) < episodes and (self.taken < steps or not has_driven):
-            for episode in source.collect(policy, steps - self.taken):
+        for length in cycle(lengths):
+            if (self.taken >= steps and has_driven) or (
+                len(judged) >= len(lengths) and not is_last
+            ):
+                break
+            for episode in source.collect(policy, min(length, max(steps - self.taken, 1))):
                 on_trial = episode.policy == policy.version
                 has_driven |= on_trial
                 episode = self._learn(episode, on_trial)
-                if on_trial and episode.outcome != Outcome.STOPPED:
-                    scores.append(self.agent.objective.merit(episode))
+                if on_trial and (episode.outcome != Outcome.STOPPED or len(episode) == length):
+                    judged.append(_until_corrected(episode))
             yield self.taken
-        if scores and self._selection.judge(scores) and not is_first:
-            self.run.save(candidate, self.taken)
+        scores = [self.agent.objective.merit(episode) for episode in judged]
+        if scores and self._selection.judge(scores, [e.outcome == Outcome.FAILURE for e in judged]):
+            self.shown = judged[0]
+            if not is_first:
+                self.run.save(candidate, self.taken)
 
     def _learn(self, episode: Episode, trial: bool) -> Episode:
         objective = self.agent.objective
-        if episode.rewards is None:
-            episode = replace(episode, rewards=objective.rewards(episode))
+        rewards = objective.rewards(episode)
+        episode = replace(episode, rewards=rewards)
         self._unsaved.append(episode)
+        self.shown = self.shown or episode
         before, self.taken = self.taken, self.taken + len(episode)
-        self.run.log(_row(self.taken, episode, objective.alpha, trial))
+        row = {
+            "steps": self.taken,
+            "length": len(episode),
+            "mean_reward": float(np.mean(rewards)) / objective.alpha,
+            "distance": objective.distance(rewards),
+            "corrected": int(episode.corrected.sum()),
+            "outcome": episode.outcome.name.lower(),
+            "trial": trial,
+        }
+        self.run.log(row)
+        self.on_episode(row)
         self.agent.learn(episode, before)
         return episode
 
@@ -94,31 +124,27 @@ class Learner:
                 "reward_fingerprint": self.agent.objective.fingerprint,
                 "selection": asdict(self._selection),
             }
-            checkpoint = Checkpoint(about, self.agent.arrays(), self._unsaved)
-            self.run.save_checkpoint(checkpoint.to_bytes(), self.taken)
+            self.run.save_checkpoint(Parcel(about, self._unsaved, self.agent.arrays()), self.taken)
             self._unsaved, self._saved = [], self.taken
 
     def _resume(self) -> None:
         objective, episodes = self.agent.objective, []
         for path in self.run.checkpoints:
-            last = Checkpoint.read(path)
+            last = Parcel.from_bytes(path.read_bytes(), path)
             is_current = last.about["reward_fingerprint"] == objective.fingerprint
             episodes += [
                 e if is_current else replace(e, rewards=objective.rewards(e)) for e in last.episodes
             ]
         self.agent.restore(self.run.policy().units, last.tensors, episodes)
         self.taken = self._saved = last.about["steps"]
-        self.relabelled = not is_current
+        self.relabelled, self.restored = not is_current, {episode.name for episode in episodes}
+        self.shown = max(episodes[-3:], key=len)
         if is_current:  # Otherwise old scores mean nothing, and the delivered policy is tried anew.
             self._selection = Selection(**last.about["selection"])
 
 
-def _row(taken: int, episode: Episode, alpha: float, trial: bool) -> dict[str, Any]:
-    assert episode.rewards is not None
-    return {
-        "steps": taken,
-        "length": len(episode),
-        "mean_reward": float(np.mean(episode.rewards)) / alpha,
-        "outcome": episode.outcome.name.lower(),
-        "trial": trial,
-    }
+def _until_corrected(episode: Episode) -> Episode:
+    """In a trial, a policy has failed where a person takes over from it."""
+    if not episode.corrected.any():
+        return episode
+    return replace(episode[: episode.corrected.argmax() + 1], outcome=Outcome.FAILURE)

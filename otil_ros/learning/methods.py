@@ -23,7 +23,7 @@ METHODS = {
     "sqil": Method(
         SQILLabels,
         SAC,
-        {"clone": False, "demo_share": 0.5, "lookahead": 1, "temperature": 1.0, "warm_up": 0},
+        {"clone": False, "demo_share": 0.5, "warm_up": 0},
     ),
     "gail": Method(GAILLabels, TD3),
     "bc": Method(PWILLabels, TD3),  # The clone that PWIL starts from; it takes no steps.

@@ -9,92 +9,86 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from otil_ros.arrays import Floats
+from otil_ros.policy.policy import NORM_EPSILON, Layers
 
-_aten = torch.ops.aten
+_through_relu = torch.ops.aten.threshold_backward.default
+_through_norm = torch.ops.aten.native_layer_norm_backward.default
+through_tanh = torch.ops.aten.tanh_backward.default
 
 
 class Network:
-    """`count` ReLU networks of the same `sizes`, run as one batched product for each layer.
+    """A ReLU network with two hidden layers of one width.
 
-    With `normalised`, each hidden layer is followed by layer normalisation with no gain.
+    With `normalised`, each of those is followed by layer normalisation with no gain.
     """
 
-    def __init__(self, sizes: list[int], count: int, normalised: bool, device: str) -> None:
-        shapes = [
-            (count, rows, outputs) for inputs, outputs in pairwise(sizes) for rows in (inputs, 1)
-        ]
-        bounds = [inputs**-0.5 for inputs in sizes[:-1] for _ in range(2)]
+    def __init__(self, sizes: tuple[int, int, int], normalised: bool, device: str) -> None:
+        inputs, hidden, outputs = sizes
         parts = [
-            torch.empty(shape).uniform_(-bound, bound)
-            for shape, bound in zip(shapes, bounds, strict=True)
+            torch.empty(shape).uniform_(-(rows**-0.5), rows**-0.5)
+            for rows, columns in pairwise((inputs, hidden, hidden, outputs))
+            for shape in ((columns, rows), (columns,))
         ]
         self.weights = torch.cat([part.flatten() for part in parts]).to(device)
         self.gradient = torch.zeros_like(self.weights)
-        self._layers, self._gradients = (
-            _layers(self.weights, parts),
-            _layers(self.gradient, parts),
-        )
-        self._count, self._normalised = count, normalised
+        self._layers = _layers(self.weights, parts)
+        self._gradients = _layers(self.gradient, parts)
+        self._forward = [(bias, weight.T) for weight, bias in self._layers]
+        self.normalised, self._width = normalised, (hidden,)
         # torch normalises faster with a gain of 1 and a shift of 0 than with none.
-        self._plain = torch.ones(sizes[1], device=device), torch.zeros(sizes[1], device=device)
+        self._plain = torch.ones(hidden, device=device), torch.zeros(hidden, device=device)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """(batch, inputs) to (count, batch, outputs). It keeps what the gradients need."""
-        x = inputs.expand(self._count, -1, -1)
+    def forward(self, x: Tensor) -> Tensor:
+        """(batch, inputs) to (batch, outputs). It keeps what the gradients need."""
         self._inputs, self._norms = [x], []
-        for weight, bias in self._layers[:-1]:
-            x = torch.bmm(x, weight).add_(bias)
-            if self._normalised:
+        for bias, weight in self._forward[:-1]:
+            x = torch.addmm(bias, x, weight)
+            if self.normalised:
                 raw = x
-                x, mean, inverse = torch.native_layer_norm(raw, raw.shape[-1:], *self._plain, 1e-5)
-                self._norms.append((raw, raw.shape[-1:], mean, inverse))
+                x, mean, inverse = torch.native_layer_norm(
+                    raw, self._width, *self._plain, NORM_EPSILON
+                )
+                self._norms.append((raw, self._width, mean, inverse))
             self._inputs.append(x.relu_())
-        weight, bias = self._layers[-1]
-        if weight.shape[2] == 1:  # A row of outputs is several times quicker than a column.
-            return (
-                torch.bmm(weight.view(self._count, 1, -1), x.mT).view(self._count, -1, 1).add_(bias)
-            )
-        return torch.bmm(x, weight).add_(bias)
+        bias, weight = self._forward[-1]
+        return torch.addmm(bias, x, weight)
 
     def backward(self, gradient: Tensor) -> None:
         """Set `gradient`, from the loss's gradient by the last forward pass's outputs."""
-        for at in reversed(range(len(self._layers))):
+        for at in (2, 1, 0):
             weight, bias = self._gradients[at]
-            torch.bmm(self._inputs[at].mT, gradient, out=weight)
-            torch.sum(gradient, dim=1, keepdim=True, out=bias)
+            torch.mm(gradient.T, self._inputs[at], out=weight)
+            torch.sum(gradient, 0, out=bias)
             if at:
                 gradient = self._through(at, gradient)
 
-    def input_gradient(self, gradient: Tensor, first: int) -> Tensor:
-        """The loss's gradient by the inputs from `first` on, summed over the networks."""
-        for at in reversed(range(1, len(self._layers))):
-            gradient = self._through(at, gradient)
-        return torch.bmm(gradient, self._layers[0][0][:, first:].mT).sum(dim=0)
+    def input_gradient(self, gradient: Tensor) -> Tensor:
+        """The loss's gradient by the last forward pass's inputs."""
+        return torch.mm(self._through(1, self._through(2, gradient)), self._layers[0][0])
 
     def _through(self, at: int, gradient: Tensor) -> Tensor:
         """Carry a gradient back through a layer, and the activation before it."""
         weight = self._layers[at][0]
-        if weight.shape[2] == 1:
-            gradient = gradient * weight.view(self._count, 1, -1)
-        else:
-            gradient = torch.bmm(gradient, weight.mT)
-        gradient = _aten.threshold_backward.default(gradient, self._inputs[at], 0)
-        if self._normalised:
-            wanted = [True, False, False]
-            gradient = _aten.native_layer_norm_backward.default(
-                gradient, *self._norms[at - 1], *self._plain, wanted
+        gradient = gradient * weight if len(weight) == 1 else torch.mm(gradient, weight)
+        gradient = _through_relu(gradient, self._inputs[at], 0)
+        if self.normalised:
+            return _through_norm(
+                gradient, *self._norms[at - 1], *self._plain, (True, False, False)
             )[0]
         return gradient
 
     def follow(self, leader: "Network", rate: float) -> None:
         self.weights.lerp_(leader.weights, rate)
 
-    def arrays(self) -> list[tuple[Floats, Floats]]:
-        """The first network's layers, as `Policy` takes them."""
-        return [
-            (w[0].cpu().double().numpy(), b[0, 0].cpu().double().numpy()) for w, b in self._layers
-        ]
+    def arrays(self) -> Layers:
+        """The layers, as `Policy` takes them."""
+        return [(w.cpu().double().numpy(), b.cpu().double().numpy()) for b, w in self._forward]
+
+    def load(self, layers: Layers) -> None:
+        """Take on a policy's layers, which may lack the last outputs."""
+        for (bias, weight), (new_weight, new_bias) in zip(self._forward, layers, strict=True):
+            weight[:, : len(new_bias)] = torch.as_tensor(new_weight)
+            bias[: len(new_bias)] = torch.as_tensor(new_bias)
 
 
 def _layers(flat: Tensor, like: list[Tensor]) -> list[tuple[Tensor, Tensor]]:

@@ -11,9 +11,11 @@ from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.learning.settings import Settings
 from otil_ros.policy.policy import Units
 
+CORRECTIONS = 20_000  # The newest steps of a person's that are kept beside the demos.
+
 
 class Batch(NamedTuple):
-    """In the network's units. The first `demos` rows are demos."""
+    """In the network's units. The first `demos` rows are demos or corrections."""
 
     states: Tensor
     actions: Tensor
@@ -21,54 +23,95 @@ class Batch(NamedTuple):
     later_states: Tensor
     discounts: Tensor
     """What the value of `later_states` counts for: zero past a terminal state."""
+    effects: Tensor
+    """The state's change in the one step, and that step's reward."""
+    lessons: Tensor
+    """A state and an action for the actor: in a demo's row, a little way off the demo's own."""
+    pairs: Tensor
+    """`states` and `actions`, side by side."""
     demos: int
 
 
+class _Ring:
+    def __init__(self, first: int, size: int) -> None:
+        self.first, self.size, self._added = first, size, 0
+
+    def put(self, table: Tensor, rows: Tensor) -> None:
+        rows = rows[-self.size :]
+        table[self.first + (self._added + torch.arange(len(rows))) % self.size] = rows
+        self._added += len(rows)
+
+    @property
+    def end(self) -> int:
+        return self.first + min(self._added, self.size)
+
+
 class Replay:
-    """The demos, kept for good, and after them a ring of the newest experience."""
+    """One table: the demos, kept for good; a ring of corrections; and a ring of experience."""
 
     def __init__(
-        self, demos: list[tuple[Episode, Floats]], units: Units, settings: Settings, device: str
+        self,
+        demos: list[tuple[Episode, Floats]],
+        units: Units,
+        settings: Settings,
+        device: str,
+        lessons: Floats | None = None,
     ) -> None:
-        self._units, self._settings = units, settings
-        self._widths = [len(units.mean), len(units.span), 1, len(units.mean), 1]
-        self._demos, self._added = sum(len(episode) for episode, _ in demos), 0
-        self._table = torch.empty((self._demos + settings.buffer, sum(self._widths)), device=device)
+        """The demos are stored once for each copy of them in `lessons`."""
+        self._units, self._settings, self._device = units, settings, device
+        state, action = len(units.mean), len(units.span)
+        self._pair = state + action
+        self._widths = [state, action, 1, state, 1, state + 1, self._pair]
+        copies = 1 if lessons is None else len(lessons)
+        shown = copies * sum(len(episode) for episode, _ in demos)
+        self._corrections = _Ring(shown, CORRECTIONS)
+        self._experience = _Ring(shown + CORRECTIONS, settings.buffer)
+        self._own = self._experience.first
+        size = self._experience.first + settings.buffer
+        self._table = torch.empty((size, sum(self._widths)), device=device)
         if demos:
-            self._table[: self._demos] = torch.cat([self._rows(*demo) for demo in demos])
+            self._table[:shown] = torch.cat([self._rows(*demo) for demo in demos] * copies)
+        if lessons is not None:
+            self._table[:shown, -self._pair :] = torch.as_tensor(np.vstack(list(lessons)))
 
     def add(self, episode: Episode, rewards: Floats) -> None:
         """Store an episode. Its rewards are shares of the largest reward."""
-        rows = self._rows(episode, rewards)[-self._settings.buffer :]
-        places = self._demos + (self._added + torch.arange(len(rows))) % self._settings.buffer
-        self._table[places] = rows.to(self._table.device)
-        self._added += len(rows)
+        rows = self._rows(episode, rewards)
+        self._experience.put(self._table, rows)
+        self._corrections.put(self._table, rows[np.flatnonzero(episode.corrected).tolist()])
+
+    def close_prior(self) -> None:
+        """What was added so far came from another run, and gets half of each batch's experience."""
+        self._own = self._experience.end
 
     def batch(self) -> Batch:
         """A batch for an update, mixed as the settings say."""
-        settings, size = self._settings, self._settings.batch
-        if not settings.fill_buffer:
+        settings, size, shown = self._settings, self._settings.batch, self._corrections.end
+        if not (settings.fill_buffer and shown):
             return self.sample(size, 0)
         if settings.balanced:
             return self.sample(size, round(size * settings.demo_share))
-        share = self._demos / (self._demos + min(self._added, settings.buffer))
+        share = shown / (shown + self._experience.end - self._experience.first)
         return self.sample(size, int((torch.rand(size) < share).sum()))
 
     def sample(self, size: int, demos: int) -> Batch:
-        places = torch.empty(size, dtype=torch.int64, device=self._table.device)
+        places = torch.empty(size, dtype=torch.int64, device=self._device)
         if demos:
-            places[:demos].random_(self._demos)
+            places[:demos].random_(self._corrections.end)
         if size > demos:
-            end = self._demos + min(self._added, self._settings.buffer)
-            places[demos:].random_(self._demos, end)
-        states, actions, returns, later, discounts = self._table.index_select(
-            0, places
-        ).split_with_sizes(self._widths, dim=1)
-        return Batch(states, actions, returns, later, discounts, demos)
+            first, end = self._experience.first, self._experience.end
+            if first < self._own < end:
+                places[(demos + size) // 2 :].random_(first, self._own)
+                places[demos : (demos + size) // 2].random_(self._own, end)
+            else:
+                places[demos:].random_(first, end)
+        rows = self._table.index_select(0, places)
+        parts = (*rows.split_with_sizes(self._widths, 1), rows[:, : self._pair], demos)
+        return Batch._make(parts)
 
     def _rows(self, episode: Episode, rewards: Floats) -> Tensor:
         gamma, units = self._settings.gamma, self._units
-        goes_on = np.ones(len(episode))
+        goes_on, paid = np.ones(len(episode)), rewards
         if episode.outcome in (Outcome.SUCCESS, Outcome.FAILURE):
             goes_on[-1] = 0
         if episode.outcome == Outcome.SUCCESS:  # As good as the best reward for ever after.
@@ -88,5 +131,9 @@ class Replay:
             returns,
             units.inputs(episode.next_states[last]),
             discounts * goes_on[last],
+            units.inputs(episode.next_states) - units.inputs(episode.states),
+            paid,
         ]
-        return torch.as_tensor(np.column_stack(columns), dtype=torch.float32)
+        return torch.as_tensor(
+            np.column_stack([*columns, *columns[:2]]), dtype=torch.float32, device=self._device
+        )

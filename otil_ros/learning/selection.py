@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 TOLERANCE = 0.05  # A share of the best score, within which a newer policy is preferred.
-DOUBT = 1.5  # Or this many standard errors, where a trial has several episodes.
+DOUBT = 1.5  # Or this many standard errors of the episodes that did not fail.
 
 
 @dataclass
@@ -22,19 +22,15 @@ class Selection:
     best: float | None = None
     variances: list[float] = field(default_factory=list)
 
-    def judge(self, scores: list[float]) -> bool:
+    def judge(self, scores: list[float], failed: list[bool]) -> bool:
         mean = float(np.mean(scores))
-        if len(scores) > 1:
-            self.variances = [*self.variances[-4:], float(np.var(scores, ddof=1))]
+        whole = [score for score, has_failed in zip(scores, failed, strict=True) if not has_failed]
+        if len(whole) > 1:
+            self.variances = [*self.variances[-4:], float(np.var(whole, ddof=1))]
         self.best = mean if self.best is None else max(self.best, mean)
         error = math.sqrt(2 * np.mean(self.variances or 0) / len(scores))
         return mean >= self.best - max(TOLERANCE * abs(self.best), DOUBT * error)
 
     def schedule(self, taken: int, trial_steps: int) -> None:
-        """Trials take a quarter of the steps at first, and less as the run grows."""
-        self.due = taken + max(3 * trial_steps, taken // 10)
-
-
-def trial_episodes(horizon: int, steps: int) -> int:
-    """Up to five episodes, within 1,000 steps and an eighth of the run."""
-    return max(1, min(5, min(1000, steps // 8) // horizon))
+        """Trials take a third of the steps at first, and less as the run grows."""
+        self.due = taken + max(2 * trial_steps, taken // 10)

@@ -16,34 +16,43 @@ class Settings(Section):
     batch: Annotated[int, Field(ge=2, le=65536)] = 128
     demo_share: Share = 0.25  # The part of each batch that comes from the demos.
     balanced: bool = True  # If not, a demo's step is as likely to be drawn as any other.
-    fill_buffer: bool = True  # Whether the critics learn from the demos.
-    demo_reward: Share = 0.55  # PWIL's label for the demos, as a share of alpha.
+    fill_buffer: bool = True  # Whether the critic learns from the demos.
+    demo_reward: Share = 0.5  # PWIL's label for the demos, as a share of alpha.
     buffer: Annotated[int, Field(ge=1, le=10**7)] = 300_000  # Steps of experience kept.
     updates_per_step: PositiveInt = 1
     gamma: BelowOne = 0.98
-    lookahead: Annotated[int, Field(ge=1, le=100)] = 3  # Steps summed before bootstrapping.
+    lookahead: Annotated[int, Field(ge=1, le=100)] = 4  # Steps summed before bootstrapping.
     critic_rate: Positive = 1e-3
-    actor_rate: Positive = 3e-4
-    tau: Share = 0.02  # How fast the target critics follow, at each update.
-    actor_delay: PositiveInt = 2  # Critic updates for each actor update.
+    actor_rate: Positive = 1.2e-3
+    actor_slowing: Positive = 20_000  # The updates after which that rate has halved.
+    tau: Share = 0.05  # How fast the target critic follows, at each update.
     warm_up: NonNegativeInt = 1000  # Critic updates before the actor may move.
-    averaging: Share = 0.0007  # How fast the delivered weights follow the actor's.
+    averaging: Share = 0.002  # How fast the delivered weights follow the actor's.
+    model_share: Share = 0.5  # The part of the actor's gradient that passes through the model.
     target_noise: Share = 0.1
     noise: Share = 0.2  # Exploration, with actions in [-1, 1].
     trial_noise: Share = 0.1  # Under this much noise, a fragile policy shows itself.
     noise_seconds: Positive = 0.15  # On a robot, how long the noise stays correlated.
     clone: bool = True  # Whether to start from behaviour cloning, and keep a pull towards it.
-    clone_updates: PositiveInt = 10_000
+    jitter: NonNegative = 0.1  # How far beside the demos it learns, in their deviations.
+    ridge: Positive = 1e-4  # The share of the demos' actions that is taken for noise.
+    clone_updates: PositiveInt = 5000
     clone_rate: Positive = 3e-3
-    clone_weight: NonNegative = 3.0  # That pull, beside the critics'. Less with under ten demos.
-    clone_boost: NonNegative = 30.0  # Added to it at first, while the critics know little.
+    clone_weight: NonNegative = 3.0  # That pull, beside the critic's. Less with under ten demos.
+    clone_boost: NonNegative = 30.0  # Added to it at first, while the critic knows little.
     clone_half_life: Positive = 5000  # The updates in which the boost halves.
     temperature: Positive = 0.1  # Soft Q-learning's; and the soft actor-critic's at the start.
+    entropy: Annotated[float, Field(ge=-5, le=0.6)] = -0.5  # Its aim, for each action.
+    entropy_backup: bool = False  # Whether values include future entropy, as in the papers.
 
 
-def suited_to(objective: Objective) -> dict[str, Any]:
-    """The defaults that follow from the demos."""
+def suited_to(objective: Objective, is_tuning: bool) -> dict[str, Any]:
+    """The defaults that follow from the demos, and from starting with a trained policy."""
     suited = {"clone_weight": Settings().clone_weight * min(len(objective.demos) / 10, 1)}
     if objective.layout:  # Teleoperated: a long fit would learn the tremor and the pauses.
-        suited |= {"clone_updates": 1000, "clone_rate": 1e-3, "clone_boost": 3, "averaging": 0.002}
+        suited |= {"jitter": 0, "clone_updates": 1000, "clone_rate": 1e-3, "clone_boost": 3}
+    if objective.ends_early:  # What matters is how it ends, which may be far off.
+        suited |= {"gamma": 0.99}
+    if is_tuning:
+        suited |= {"clone_boost": 0, "actor_rate": Settings().actor_rate / 3}
     return suited

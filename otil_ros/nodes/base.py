@@ -3,8 +3,9 @@
 import gc
 import signal
 import sys
+import time
 from collections.abc import Callable
-from importlib import import_module
+from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
 import rclpy
@@ -12,24 +13,27 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
 from std_srvs.srv import Trigger
 
 from otil_ros.errors import OtilError, explain
+from otil_ros.nodes.interfaces import ros_class
 from otil_ros.robot.file import load_robot
-from otil_ros.robot.messages import message_type
 
 STEPS = QoSProfile(depth=10_000)
 # A reader that discovery finds a moment late still gets the episode's first steps.
 RECENT_STEPS = QoSProfile(
     depth=10_000, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=3)
 )
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 Value = TypeVar("Value", str, int, float, bool)
+Self = TypeVar("Self", bound="OtilNode")
 
 
 class Interrupted(Exception):
@@ -86,7 +90,7 @@ class OtilNode(Node):
 
     def publisher(self, kind: str, topic: str, qos: QoSProfile | int) -> Any:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
-        return self.create_publisher(_ros_class(kind), topic, qos, event_callbacks=quiet)
+        return self.create_publisher(ros_class(kind), topic, qos, event_callbacks=quiet)
 
     def listen(
         self, kind: str, topic: str, callback: Callable[[bytes], None], qos: QoSProfile | int
@@ -104,7 +108,7 @@ class OtilNode(Node):
 
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(
-            _ros_class(kind), topic, receive, qos, event_callbacks=quiet, raw=True
+            ros_class(kind), topic, receive, qos, event_callbacks=quiet, raw=True
         )
 
     def serve(self, name: str, handler: Callable[[], str]) -> None:
@@ -144,46 +148,69 @@ class OtilNode(Node):
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
-    def spin_once(self) -> None:
+    def spin_once(self, seconds: float | None = None) -> None:
         """Run one callback. The diagnostics timer bounds the wait."""
         if self.interrupted:
             raise Interrupted
-        self._spinner.spin_once()
+        self._spinner.spin_once(seconds)
+
+    def spin_for(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0 and not until():
+            self.spin_once(left)
 
     def work(self) -> None:
         while True:
             self.spin_once()
 
+    def work_until_signalled(self) -> None:
+        gc.freeze()  # So that no collection walks all the imports in the middle of a tick.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: setattr(self, "interrupted", True))
+        with suppress(Interrupted):
+            self.work()
+
     def close(self) -> None:
         """Leave the robot and the files safe. It runs on every exit, while DDS is still up."""
 
+    def __enter__(self: Self) -> Self:
+        return self
 
-def _ros_class(kind: str) -> Any:
-    package, _, name = message_type(kind).name.split("/")
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.close()
+        finally:
+            self._spinner.shutdown()
+            self.destroy_node()
+            self.context.try_shutdown()
+
+
+def embedded(namespace: str = "", **parameters: Any) -> dict[str, Any]:
+    """The options for a node in a program that is not itself a ROS node."""
     try:
-        return getattr(import_module(f"{package}.msg"), name)
-    except (ImportError, AttributeError) as error:
-        raise OtilError(f"{kind} is not installed: source the workspace that has it") from error
+        validate_namespace("/" + namespace.strip("/"))
+    except InvalidNamespaceException as error:
+        raise OtilError(f"{namespace!r} is not a ROS namespace") from error
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    return {
+        "context": context,
+        "namespace": "/" + namespace.strip("/"),
+        "parameter_overrides": [Parameter(key, value=value) for key, value in parameters.items()],
+    }
 
 
 def run(make: Callable[[], OtilNode]) -> None:
-    """Run a node until a signal comes. Bad input ends it with one message."""
+    """Be a ROS node until a signal comes. Bad input ends it with one message."""
     # rclpy's own handlers would end the context before the last stop command is out.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = make()
-        gc.freeze()  # So that no collection walks all the imports in the middle of a tick.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: setattr(node, "interrupted", True))
-        try:
+        with make() as node:
             node.get_logger().info("ready")
-            node.work()
-        finally:
-            node.close()
-            node.destroy_node()
-    except (Interrupted, KeyboardInterrupt):
+            node.work_until_signalled()
+    except KeyboardInterrupt:
         pass
     except (OtilError, OSError) as error:
         sys.exit(f"error: {explain(error)}")
     finally:
-        rclpy.shutdown()
+        rclpy.try_shutdown()

@@ -1,5 +1,6 @@
-"""Trains through topics alone: scored steps come in, and policies go out."""
+"""Trains through topics alone: episodes come in, and policies go out."""
 
+import os
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -7,19 +8,27 @@ from typing import Any, ClassVar
 
 from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Assembler, StepCodec
+from otil_ros.learning.plan import Plan
 from otil_ros.learning.session import open_learner
-from otil_ros.nodes.base import STEPS, OtilNode, run
-from otil_ros.nodes.weights import PolicyOutbox
+from otil_ros.nodes.base import OtilNode, run
+from otil_ros.nodes.link import RobotLink
+from otil_ros.policy.journal import Journal
 from otil_ros.policy.policy import Policy
+from otil_ros.report.reporter import reporting
+from otil_ros.robot.file import ros_names
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.problem import RobotProblem
+
+UPDATES_PER_SECOND, MOST_PER_STEP = 50, 5  # A robot is slow, so there is time to learn more.
+_VERSIONS = 2**32  # On the wire, a policy's version starts with its run's id.
 
 
 class LearnerNode(OtilNode):
     parameters: ClassVar = {
         "demos": "",
         "out": "",
+        "policy": "",
+        "robots": "",
         "algo": "pwil",
         "set": "",
         "steps": 10_000,
@@ -29,34 +38,38 @@ class LearnerNode(OtilNode):
 
     def __init__(self) -> None:
         super().__init__("learner_node")
+        os.nice(10)  # On the robot's own computer, the bridge goes first.
         layout, algo = Layout(self.robot), self.setting("algo", str)
+        namespaces = ros_names(self.setting("robots", str), "robots") or [""]
         self._goal = 0 if algo == "bc" else self.setting("steps", int)
-        self._learner = open_learner(
-            RobotProblem(layout),
-            load_demos([self.required("demos")], self.robot),
-            Path(self.required("out")).expanduser(),
+        rounds = min(max(round(UPDATES_PER_SECOND / self.robot.rate), 1), MOST_PER_STEP)
+        start = self.setting("policy", str)
+        plan = Plan(
             algo,
-            self.setting("set", str).split(),
+            [f"updates_per_step={rounds}", *self.setting("set", str).split()],
             self.setting("seed", int),
             self.setting("device", str),
+            Path(start).expanduser() if start else None,
         )
-        self._codec, self._assembler = StepCodec(layout), Assembler()
-        self._episodes: list[Episode] = []
-        self._outbox = PolicyOutbox(self)
-        self.listen(STEP_TYPE, SCORED_TOPIC, self._hear, STEPS)
+        self._problem = RobotProblem(layout)
+        demos = load_demos([self.required("demos")], self.robot)
+        folder = Path(self.required("out")).expanduser()
+        self._learner = open_learner(self._problem, demos, folder, plan)
+        self._id: int = self._learner.run.about["id"]
+        self._journal = Journal(self._learner.run)
+        self._episodes = self._journal.episodes(but=self._learner.restored)
+        self._links = [RobotLink(self, layout, name, self._receive) for name in namespaces]
 
-    def _hear(self, data: bytes) -> None:
-        step = self._codec.decode(self._codec.kind.decode(data))
-        if step.driven and (episode := self._assembler.add(step)):
-            if step.fingerprint != self._learner.agent.objective.fingerprint:
-                self.warn_once(
-                    "the reward node has other demos or settings, so its rewards are relabelled"
-                )
-                episode = replace(episode, rewards=None)
+    def _receive(self, episode: Episode) -> None:
+        run_id, version = divmod(episode.policy or 0, _VERSIONS)
+        episode = replace(episode, policy=version)
+        if run_id == self._id and self._journal.add(episode):
             self._episodes.append(episode)
 
     def collect(self, policy: Policy, most: int) -> list[Episode]:
-        self._outbox.send(policy)
+        for link in self._links:
+            link.send(replace(policy, version=self._id * _VERSIONS + policy.version))
+        self.spin_for(0.02)
         while not self._episodes:
             self.spin_once()
         episodes, self._episodes = self._episodes, []
@@ -65,20 +78,23 @@ class LearnerNode(OtilNode):
     def work(self) -> None:
         log = self.get_logger()
         log.info(f"at step {self._learner.taken} of {self._goal}; call otil/arm to train")
-        with closing(self._learner.train(self, self._goal)) as progress:
+        with (
+            reporting(self._learner, self._problem),
+            closing(self._learner.train(self, self._goal)) as progress,
+        ):
             for taken in progress:
                 log.info(f"{taken} of {self._goal} steps", throttle_duration_sec=5)
-        log.info(f"done: the policy is in {self._learner.run.folder}")
+        log.info(
+            f"done, with {self._journal.dropped} episodes dropped: "
+            f"the policy is in {self._learner.run.folder}"
+        )
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:
-        figures = {"steps": self._learner.taken, "episodes dropped": self._assembler.dropped}
-        if not self.count_publishers(self.resolve_topic_name(SCORED_TOPIC)):
-            return False, f"waiting: nothing publishes {SCORED_TOPIC}; start reward_node", figures
-        return (
-            True,
-            "training" if self._learner.taken else "waiting for an episode: call otil/arm",
-            figures,
-        )
+        figures = {"steps": self._learner.taken, "episodes dropped": self._journal.dropped}
+        if absent := [link.topic for link in self._links if not link.is_up]:
+            return False, f"waiting: nothing publishes {absent[0]}; start bridge_node", figures
+        doing = "training" if self._learner.taken else "waiting for an episode: call otil/arm"
+        return True, doing, figures
 
 
 def main() -> None:

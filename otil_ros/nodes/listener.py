@@ -8,14 +8,13 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-
 from otil_ros.errors import OtilError
 from otil_ros.nodes.base import OtilNode
+from otil_ros.nodes.subscriptions import Subscription, publishers
 from otil_ros.robot.clock import ClockWatch
+from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
-from otil_ros.robot.spec import StateSpec
 
 DISCOVERY = 3.0  # Seconds that the graph gets to appear, before a wait is worth a warning.
 
@@ -31,56 +30,39 @@ class Listener:
         self,
         node: OtilNode,
         layout: Layout,
-        on_jump: Callable[[str], object],
+        on_jump: Callable[[str], object] = lambda jump: None,
         on_message: Callable[[str, bytes], None] = lambda key, data: None,
         depth: int = 20,
     ) -> None:
         self.sampler = Sampler(layout)
         self._node, self._on_jump, self._on_message, self._depth = node, on_jump, on_message, depth
-        self._signals = {c.signal.spec.key: c.signal for c in (*layout.state, *layout.action)}
+        self.signals = {c.signal.spec.key: c.signal for c in (*layout.state, *layout.action)}
         self._clock = ClockWatch(node.simulated_time)
-        self._subscriptions: dict[str, tuple[tuple[bool, bool], Any]] = {}
+        self._conflicts = {spec.key: ConflictWatch(layout) for spec in layout.robot.state}
         self._counts: Counter[str] = Counter()
         self._started = self._counted = time.monotonic()
         self._waiting = False
-        self._subscribe()
+        self._subscriptions: dict[str, Subscription] = {}
+        latched = {spec.key for spec in layout.robot.state if spec.max_age == math.inf}
+        for key, signal in self.signals.items():
+            self.follow(
+                signal.spec.topic, signal.spec.type, partial(self._hear, key), key in latched
+            )
         node.every(0.25, self._look_around)
 
-    def _subscribe(self) -> None:
-        """Be reliable wherever every publisher is; a reliable reader hears no other."""
-        for key, signal in self._signals.items():
-            spec = signal.spec
-            offers = [info.qos_profile for info in self._publishers(spec.topic)]
-            reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-            latched = (
-                isinstance(spec, StateSpec)
-                and spec.max_age == math.inf
-                and all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-            )
-            if key in self._subscriptions:
-                if not offers or self._subscriptions[key][0] == (reliable, latched):
-                    continue
-                self._node.destroy_subscription(self._subscriptions[key][1])
-            qos = QoSProfile(
-                depth=self._depth,
-                reliability=ReliabilityPolicy.RELIABLE
-                if reliable
-                else ReliabilityPolicy.BEST_EFFORT,
-                durability=DurabilityPolicy.TRANSIENT_LOCAL
-                if latched
-                else DurabilityPolicy.VOLATILE,
-            )
-            subscription = self._node.listen(spec.type, spec.topic, partial(self._hear, key), qos)
-            self._subscriptions[key] = (reliable, latched), subscription
-
-    def _publishers(self, topic: str) -> list[Any]:
-        return list(self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic)))
+    def follow(
+        self, topic: str, kind: str, callback: Callable[[bytes], None], latched: bool = False
+    ) -> None:
+        subscription = Subscription(self._node, topic, kind, callback, self._depth, latched)
+        self._subscriptions[topic.lstrip("/")] = subscription
 
     def _hear(self, key: str, data: bytes) -> None:
         now = self.now()
         self._counts[key] += 1
         try:
-            self.sampler.hear(key, self._signals[key].kind.decode(data), now)
+            places = self.sampler.hear(key, self.signals[key].kind.decode(data), now)
+            if len(self._subscriptions[key].offers) > 1 and key in self._conflicts:
+                self._conflicts[key].hear(places, self.sampler.readings, time.monotonic())
         finally:
             self._on_message(key, data)
 
@@ -92,61 +74,71 @@ class Listener:
             self._on_jump(jump)
         return now
 
-    def problem(self) -> str | None:
-        """Why the state cannot be trusted now, if it cannot."""
-        now = self.now()
-        return self._clock.problem(time.monotonic()) or self.sampler.problem(now)
+    def problem(self, key: str | None = None) -> str | None:
+        """Why the state, or its part on the topic `key`, cannot be trusted now."""
+        now, steady = self.now(), time.monotonic()
+        for each, watch in self._conflicts.items():
+            if key in (None, each) and (conflict := watch.conflict(steady)):
+                names = sorted(offer.node_name for offer in self._subscriptions[each].offers)
+                topic = self._subscriptions[each].topic
+                return f"the publishers of {topic} ({', '.join(names)}) disagree: {conflict}"
+        return self._clock.problem(steady) or self.sampler.problem(now, key)
 
-    def diagnosis(self) -> str | None:
+    def diagnosis(self, key: str | None = None) -> str | None:
         """The problem, with its cause in the graph if that shows one."""
-        problem = self.problem()
-        for key, signal in self._signals.items():
-            spec = signal.spec
-            kinds = {info.topic_type for info in self._publishers(spec.topic)}
-            topic = self._node.resolve_topic_name(spec.topic)
-            if kinds and spec.type not in kinds:
-                return f"{topic} is {kinds.pop()}, and the robot file says {spec.type}"
-            if problem and not kinds and any(key == state.key for state in self._node.robot.state):
-                return f"nothing publishes {topic}; {self._instead(topic, spec.type)}"
-        return problem
+        problem = self.problem(key)
+        causes = (self._cause(each, bool(problem)) for each in ([key] if key else self.signals))
+        return next(filter(None, causes), problem)
 
-    def _instead(self, topic: str, kind: str) -> str:
+    def _cause(self, key: str, is_lacking: bool) -> str | None:
+        node, spec = self._node, self.signals[key].spec
+        topic, ends = node.resolve_topic_name(spec.topic), publishers(node, spec.topic)
+        is_state = key in self._conflicts
+        if not is_state:
+            ends = [*ends, *node.get_subscriptions_info_by_topic(topic)]
+        kinds = {end.topic_type for end in ends}
+        if (others := kinds - {spec.type}) and not (is_state and spec.type in kinds):
+            return f"{topic} is {others.pop()}, and the robot file says {spec.type}"
+        if is_lacking and is_state and not kinds:
+            return f"nothing publishes {topic}; {self.instead(key, node.count_publishers)}"
+        return None
+
+    def instead(self, key: str, count: Callable[[str], int]) -> str:
+        """What the graph has in place of a topic, among those for which `count` finds a node."""
+        spec = self.signals[key].spec
         graph = {
-            n: kinds
-            for n, kinds in self._node.get_topic_names_and_types()
-            if self._node.count_publishers(n)
+            name: kinds for name, kinds in self._node.get_topic_names_and_types() if count(name)
         }
-        likely = [name for name, kinds in graph.items() if kind in kinds]
-        likely = likely or get_close_matches(topic, graph)
-        return f"the graph has {', '.join(likely)}" if likely else f"the graph has no {kind}"
+        likely = [name for name, kinds in graph.items() if spec.type in kinds]
+        likely = likely or get_close_matches(self._node.resolve_topic_name(spec.topic), graph)
+        return f"the graph has {', '.join(likely)}" if likely else f"the graph has no {spec.type}"
 
     def require_state(self) -> None:
         if diagnosis := self.diagnosis():
             raise OtilError(diagnosis)
 
     def _look_around(self) -> None:
-        self._subscribe()
+        for subscription in self._subscriptions.values():
+            subscription.refresh()
         if time.monotonic() - self._started > DISCOVERY:
-            diagnosis = self.diagnosis()
-            if diagnosis and not self._waiting:
-                self._node.get_logger().warning(f"waiting: {diagnosis}")
-            self._waiting = diagnosis is not None
+            is_waiting = self.problem() is not None
+            if is_waiting and not self._waiting:
+                self._node.get_logger().warning(f"waiting: {self.diagnosis()}")
+            self._waiting = is_waiting
 
-    def status(self, doing: str, figures: dict[str, Any]) -> tuple[bool, str, dict[str, Any]]:
-        """A node's diagnostics, with each topic's age, and its rate since the last call."""
+    def rates(self) -> dict[str, float]:
+        """Each topic's messages for each second, since the last call."""
         steady = time.monotonic()
         seconds, self._counted = steady - self._counted, steady
-        rates = {
-            f"{key} rate (Hz)": round(self._counts.pop(key, 0) / seconds, 1)
-            for key in self._signals
-        }
+        return {key: round(self._counts.pop(key, 0) / seconds, 1) for key in self.signals}
+
+    def status(self, doing: str, figures: dict[str, Any]) -> tuple[bool, str, dict[str, Any]]:
+        """A node's diagnostics, with each topic's rate and age."""
+        rates = {f"{key} rate (Hz)": rate for key, rate in self.rates().items()}
         ages = {
             f"{topic} age (s)": round(age, 3)
             for topic, age in self.sampler.ages(self.now()).items()
         }
-        diagnosis = self.diagnosis()
-        return (
-            not diagnosis,
-            f"waiting: {diagnosis}" if diagnosis else doing,
-            figures | rates | ages,
-        )
+        diagnosis = self.problem() and self.diagnosis()
+        text = f"waiting: {diagnosis}" if diagnosis else doing
+        return not diagnosis, text, figures | rates | ages

@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rclpy
 from rclpy.logging import LoggingSeverity
-from rclpy.parameter import Parameter
-from rclpy.signals import SignalHandlerOptions
 
 from otil_ros.arrays import Floats
 from otil_ros.demos.episode import Outcome
 from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import STEPS, OtilNode
+from otil_ros.nodes.base import STEPS, OtilNode, embedded
 from otil_ros.nodes.commander import Commander
 from otil_ros.nodes.domain import isolate
 from otil_ros.nodes.listener import Listener
@@ -34,19 +31,24 @@ class Rehearsal(OtilNode):
     """Plays the person: it starts nodes, calls their services and teleoperates."""
 
     def __init__(self, robot: str, logs: Path) -> None:
-        overrides = [Parameter("robot", value=robot), Parameter("use_sim_time", value=True)]
-        super().__init__("operator", parameter_overrides=overrides, use_global_arguments=False)
+        super().__init__("operator", **embedded(robot=robot, use_sim_time=True))
         if not (self.robot.sim and self.robot.sim.task):
             raise OtilError(f"the demo needs a built-in task: use --robot {' or '.join(TASKS)}")
         self.get_logger().set_level(LoggingSeverity.ERROR)
         self._task, self._file, self._logs = TASKS[self.robot.sim.task], robot, logs
         layout = Layout(self.robot)
-        self._listener = Listener(self, layout, lambda jump: self._commander.stop())
-        self._commander: Commander = Commander(self, self._listener, self._steer)
+        self._listener = Listener(self, layout, self._halt)
+        self._commander = Commander(self, self._listener, self._steer, self._halt)
         self._caller = Caller(self, self.spin_once)
         self._codec = StepCodec(layout)
         self._driven: Step | None = None
         self.listen(STEP_TYPE, SCORED_TOPIC, self._hear_step, STEPS)
+
+    def _halt(self, why: str) -> None:
+        self._commander.stop()
+
+    def close(self) -> None:
+        self._commander.close()
 
     @contextmanager
     def _nodes(self, seed: int, **nodes: dict[str, Path]) -> Iterator[None]:
@@ -60,7 +62,6 @@ class Rehearsal(OtilNode):
                 process = Process(name, self._logs / f"{name}.log", robot=self._file, **own)
                 stack.callback(process.close)
                 self._caller.processes.append(process)
-            stack.callback(self._commander.close)
             self._caller.wait(lambda: not self._listener.problem(), "the simulated robot")
             yield
 
@@ -94,11 +95,7 @@ class Rehearsal(OtilNode):
         robot, sampler = self.robot, self._listener.sampler
         self._steps += 1
         self._resting += self._operator.done
-        if (
-            sampler.problem(now)
-            or self._steps >= robot.steps - 1
-            or self._resting > REST_SECONDS * robot.rate
-        ):
+        if self._steps >= robot.steps - 1 or self._resting > REST_SECONDS * robot.rate:
             self._commander.stop()
             return None
         return self._operator.act(sampler.readings)
@@ -138,20 +135,6 @@ class Rehearsal(OtilNode):
     def _hear_step(self, data: bytes) -> None:
         if (step := self._codec.decode(self._codec.kind.decode(data))).driven:
             self._driven = step
-
-
-@contextmanager
-def rehearsal(robot: str, logs: Path) -> Iterator[Rehearsal]:
-    """Join ROS for a while, on localhost and in a domain other than the user's."""
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = Rehearsal(robot, logs)
-        try:
-            yield node
-        finally:
-            node.destroy_node()
-    finally:
-        rclpy.shutdown()
 
 
 def private_domain() -> int:

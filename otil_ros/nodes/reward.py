@@ -11,7 +11,6 @@ from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.objective import Objective
 from otil_ros.demos.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
-from otil_ros.errors import OtilError
 from otil_ros.nodes.base import RECENT_STEPS, STEPS, OtilNode, run
 from otil_ros.nodes.listener import Listener
 from otil_ros.rewards.distance import load_solver
@@ -126,11 +125,7 @@ class RewardNode(OtilNode):
         episode = replace(
             Episode.of(self._transitions, self._outcome), rewards=np.array(self._rewards)
         )
-        try:
-            figures: dict[str, Any] = self._objective.score(episode).as_json()
-        except OtilError as error:  # Too large for the exact distance; the reset must still happen.
-            figures = {"steps": len(episode), "return": sum(self._rewards), "note": str(error)}
-        return {**figures, "outcome": self._outcome.name.lower()}
+        return {**self._objective.score(episode).as_json(), "outcome": self._outcome.name.lower()}
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:
         doing = "scoring the bridge's steps" if self._current.driven else "scoring"

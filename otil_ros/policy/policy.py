@@ -12,9 +12,10 @@ from safetensors import SafetensorError
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 64 * 2**20
 CLIP = 10.0  # Inputs are cut off at this many standard deviations.
+NORM_EPSILON = 1e-5
 LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
 
 Layers = list[tuple[Floats, Floats]]
@@ -67,12 +68,18 @@ class Policy:
     """The correlation of the noise from one step to the next."""
     version: int = 0
     """Tells the learner which of its policies drove an episode."""
+    normalised: bool = False
+    """Whether each hidden layer is standardised before its ReLU."""
 
     def act(self, state: Floats, draws: Floats | None = None) -> Floats:
         """The command that it wishes for; exploring, if given standard normal `draws`."""
         x = self.units.inputs(state)
         for weight, bias in self.layers[:-1]:
-            x = np.maximum(x @ weight + bias, 0)
+            x = x @ weight + bias
+            if self.normalised:
+                x -= x.sum() / len(x)
+                x /= math.sqrt(x @ x / len(x) + NORM_EPSILON)
+            x = np.maximum(x, 0)
         weight, bias = self.layers[-1]
         x = x @ weight + bias
         if self.head == "gaussian":
@@ -106,6 +113,7 @@ class Policy:
             "version": self.version,
             "noise": self.noise,
             "smoothing": self.smoothing,
+            "normalised": self.normalised,
             "layers": len(self.layers),
         }
         arrays = {field.name: getattr(self.units, field.name) for field in fields(Units)}
@@ -123,9 +131,9 @@ class Policy:
         try:
             arrays = safetensors.numpy.load(data)
             about = json.loads(arrays.pop("about").tobytes())
-            if about["format"] != FORMAT:
+            if about["format"] not in range(1, FORMAT + 1):
                 raise ValueError(
-                    f"its format is {about['format']}, and this version reads {FORMAT}"
+                    f"its format is {about['format']}, and this version reads up to {FORMAT}"
                 )
             layers = [
                 (arrays[f"weight{at}"].astype(np.float64), arrays[f"bias{at}"].astype(np.float64))
@@ -134,7 +142,8 @@ class Policy:
             units = Units(*(arrays[field.name] for field in fields(Units)))
             signature = dict(about["signature"])
             exploring = float(about["noise"]), float(about["smoothing"])
-            policy = cls(signature, units, layers, about["head"], *exploring, int(about["version"]))
+            version, normalised = int(about["version"]), bool(about.get("normalised"))
+            policy = cls(signature, units, layers, about["head"], *exploring, version, normalised)
             if policy.head not in get_args(Head) or not 0 <= policy.version < 2**53:
                 raise ValueError("its head or its version is unknown")
             if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -143,7 +152,7 @@ class Policy:
                 raise ValueError("its noise or its scale is out of range")
             if policy.act(np.zeros(len(signature["state"]))).shape != (len(signature["action"]),):
                 raise ValueError("its layers do not fit its robot")
-        except (SafetensorError, KeyError, IndexError, TypeError, ValueError) as error:
+        except (SafetensorError, LookupError, ArithmeticError, TypeError, ValueError) as error:
             raise OtilError(f"the policy cannot be used: {error}") from error
         return policy
 

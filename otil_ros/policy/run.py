@@ -3,10 +3,13 @@
 import fcntl
 import json
 import os
+import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from otil_ros.demos.parcel import Parcel
 from otil_ros.errors import OtilError
 from otil_ros.policy.policy import Policy
 
@@ -23,7 +26,7 @@ def claim_folder(folder: Path) -> None:
 class Run:
     """`run.json` says what is trained, and the newest file in `policies/` is the result.
 
-    Files are only ever added, each whole or not at all, so a killed run still delivers.
+    Each file is written whole or not at all, so a killed run still delivers.
     """
 
     folder: Path
@@ -31,7 +34,8 @@ class Run:
     @classmethod
     def create(cls, folder: Path, about: dict[str, Any]) -> "Run":
         claim_folder(folder)
-        _write(folder / "run.json", json.dumps({"format": FORMAT, **about}, indent=2).encode())
+        about = {"format": FORMAT, "id": 1 + secrets.randbelow(2**20), **about}
+        write_whole(folder / "run.json", json.dumps(about, indent=2).encode())
         return cls(folder)
 
     @classmethod
@@ -42,7 +46,7 @@ class Run:
         run = cls(folder)
         for key, value in identity.items():
             if run.about.get(key) != value:
-                what = "robot or task" if key == "signature" else key
+                what = {"signature": "robot or task", "start": "policy to start from"}.get(key, key)
                 raise OtilError(
                     f"{folder} holds a run with another {what}, "
                     "and a run is never overwritten: name a new folder"
@@ -51,7 +55,7 @@ class Run:
 
     def lock(self) -> IO[bytes]:
         """Keep other learners out until the result is closed, or the process ends."""
-        file = (self.folder / "run.json").open("rb")
+        file = (self.folder / ".lock").open("ab")
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
@@ -73,27 +77,34 @@ class Run:
             raise OtilError(f"{path} has format {version}, and this version reads {FORMAT}")
         return about
 
+    def update(self, about: dict[str, Any]) -> None:
+        """A resumed run may have other limits, demos or settings."""
+        write_whole(self.folder / "run.json", json.dumps(self.about | about, indent=2).encode())
+
     def save(self, policy: Policy, steps: int) -> None:
         """Make `policy` the one that the run delivers."""
         steps = max([steps, *(int(path.stem) + 1 for path in self.policies[-1:])])
-        _write(self.folder / "policies" / f"{steps:09d}.safetensors", policy.to_bytes())
+        write_whole(self.folder / "policies" / f"{steps:09d}.safetensors", policy.to_bytes())
 
-    def save_checkpoint(self, data: bytes, steps: int) -> None:
-        _write(self.folder / "checkpoints" / f"{steps:09d}.safetensors", data)
+    def save_checkpoint(self, parcel: Parcel, steps: int) -> None:
+        write_whole(self.folder / "checkpoints" / f"{steps:09d}.safetensors", parcel.to_bytes())
 
     def log(self, row: dict[str, Any]) -> None:
-        with (self.folder / "episodes.jsonl").open("a", encoding="utf-8") as file:
-            print(json.dumps(row), file=file)
+        with (self.folder / "episodes.jsonl").open("a+b") as file:
+            is_torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write(b"\n" * is_torn + json.dumps(row).encode() + b"\n")
 
     @property
     def history(self) -> list[dict[str, Any]]:
         """A row for each training episode, less those that a resumed run went back on."""
         rows: list[dict[str, Any]] = []
-        for line in (self.folder / "episodes.jsonl").read_text(encoding="utf-8").splitlines():
-            row = json.loads(line)
-            while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
-                rows.pop()
-            rows.append(row)
+        path = self.folder / "episodes.jsonl"
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValueError):  # A full disk leaves half a row.
+                row = json.loads(line)
+                while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
+                    rows.pop()
+                rows.append(row)
         return rows
 
     @property
@@ -112,11 +123,15 @@ class Run:
         return Policy.from_bytes(self.policies[which].read_bytes())
 
 
-def _write(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes) -> None:
     path.parent.mkdir(exist_ok=True)
     partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.rename(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.rename(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
 from otil_ros.policy.run import Run
+from otil_ros.report.style import BAD, GOOD, PLAIN
 from otil_ros.sim.rollout import Evaluation
-
-_GOOD, _BAD, _PLAIN = "#0072b2", "#d55e00", "#444444"
 
 
 def plot_run(path: Path, run: Run, demos: Demos, policy: Evaluation, clone: Evaluation) -> None:
@@ -25,11 +24,11 @@ def plot_run(path: Path, run: Run, demos: Demos, policy: Evaluation, clone: Eval
         shown,
         f"{len(demos.episodes)} scripted demos",
         demos.episodes,
-        [_PLAIN] * len(demos.episodes),
+        [PLAIN] * len(demos.episodes),
         x,
     )
     for axes, name, result in ((cloned, "Behaviour cloning", clone), (learned, "PWIL", policy)):
-        colours = [_GOOD if success else _BAD for success in result.successes]
+        colours = [GOOD if success else BAD for success in result.successes]
         _draw(axes, f"{name}: {result.success_rate:.0%} success", result.episodes, colours, x)
         axes.sharex(shown)
         axes.sharey(shown)
@@ -37,12 +36,12 @@ def plot_run(path: Path, run: Run, demos: Demos, policy: Evaluation, clone: Eval
         axes.set_xlabel(f"{names[x].partition(':')[0]} x (m)")
     shown.autoscale()
     shown.set_ylabel("y (m)")
-    for colour, label in ((_GOOD, "success"), (_BAD, "failure")):
+    for colour, label in ((GOOD, "success"), (BAD, "failure")):
         learned.plot([], [], "o-", color=colour, label=label, markersize=3)
     figure.legend(loc="outside lower center", ncols=2, frameon=False, title="A dot ends each path")
 
     steps, rewards = np.array([(row["steps"], row["mean_reward"]) for row in run.history]).T
-    curve.plot(steps / 1000, rewards, ".", color=_GOOD, markersize=3)
+    curve.plot(steps / 1000, rewards, ".", color=GOOD, markersize=3)
     curve.set(title="Training episodes", xlabel="thousand steps", ylabel="mean reward / alpha")
     figure.savefig(path, dpi=110)
 

@@ -9,7 +9,12 @@ from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
 
 CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
-MAX_PAIRS = 50_000_000  # POT needs about 45 bytes for each pair of points.
+DENSE_PAIRS = 12_000_000  # Up to here POT keeps every pair's cost, in about 45 bytes.
+MAX_PAIRS = 120_000_000  # Up to here it works them out as it goes, which is slower.
+
+
+class TooLarge(OtilError):
+    pass
 
 
 def spread(points: Floats, min_scale: float = 0.0) -> Floats:
@@ -27,15 +32,20 @@ def wasserstein(first: Floats, second: Floats) -> float:
         np.unique(points, axis=0, return_counts=True) for points in (first, second)
     )
     if len(a) * len(b) > MAX_PAIRS:
-        raise OtilError(
+        raise TooLarge(
             f"the exact distance is limited to {MAX_PAIRS:,} pairs of steps, "
             f"and this has {len(a):,} by {len(b):,}"
         )
     from scipy.spatial.distance import cdist  # Slow to import, and not needed for rewards.
 
-    cost, log = load_solver().emd2(
-        a_counts / len(first), b_counts / len(second), cdist(a, b), numItermax=10**9, log=True
+    masses, options = (
+        (a_counts / len(first), b_counts / len(second)),
+        {"numItermax": 10**9, "log": True},
     )
+    if len(a) * len(b) <= DENSE_PAIRS:
+        cost, log = load_solver().emd2(*masses, cdist(a, b), **options)
+    else:
+        cost, log = load_solver().lp.emd2_lazy(a, b, *masses, "euclidean", **options)
     if log["warning"]:
         raise OtilError(f"the exact distance was not found: {log['warning']}")
     return float(cost)

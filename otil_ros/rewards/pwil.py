@@ -6,10 +6,12 @@ import sys
 import numpy as np
 from numpy.typing import ArrayLike
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 from otil_ros.rewards.coupling import build_index, full_capacity, spend
 from otil_ros.rewards.distance import spread, wasserstein
+
+MAX_NUMBERS = 10**8
 
 
 class PWIL:
@@ -42,6 +44,11 @@ class PWIL:
         capacity: bool = True,
     ) -> None:
         points = _rows(atoms, "atom")
+        if points.size > MAX_NUMBERS:
+            raise OtilError(
+                f"the atoms are limited to {MAX_NUMBERS:,} numbers, and these are {points.size:,}: "
+                "subsample the demos"
+            )
         if not (1 <= horizon < math.inf and horizon == int(horizon)):
             raise OtilError(f"horizon must be a whole number of steps, at least 1, not {horizon}")
         if not (0 < alpha < math.inf and 0 < beta < math.inf):
@@ -97,6 +104,17 @@ class PWIL:
         return sum(
             spend(*self._index, units, self._heap, x, self.size, True) for x in points
         ) / len(points)
+
+    def matches(self, episode: ArrayLike) -> Indices:
+        """For each of an episode's first T steps, the atom that takes most of its mass."""
+        units = full_capacity(self.size, self.horizon if self._fills else self.size)
+        slots = []
+        for x in self._checked(episode)[: self.horizon]:
+            before = units.copy()
+            spend(*self._index, units, self._heap, x, self.size, True)
+            slots.append((before - units)[:, :-1].argmax())
+            units = units if self._fills else before
+        return self._index.atoms[slots, -1].astype(np.intp)
 
     def wasserstein(self, episode: ArrayLike) -> float:
         """The cost of the best coupling of the same, so at most `greedy_cost`."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from otil_ros.errors import OtilError
-from otil_ros.robot.spec import Robot, Section
+from otil_ros.robot.spec import Robot, RosNames, Section
 
 PRESETS = Path(__file__).parent.parent / "config"
 MAX_BYTES = 256 * 1024
@@ -32,7 +32,7 @@ class _Loader(yaml.SafeLoader):
 
 def load_robot(name: str | Path) -> Robot:
     """Load the robot file at a path, or the preset of that name."""
-    path = _find(name)
+    path = find_robot(name)
     if path.stat().st_size > MAX_BYTES:
         raise OtilError(f"{path} is not a robot file: the limit is {MAX_BYTES // 1024} KiB")
     try:
@@ -44,12 +44,17 @@ def load_robot(name: str | Path) -> Robot:
         raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):
         raise OtilError(f"{path} is not a robot file: it needs name, rate, horizon and state")
-    robot = validated(Robot, data, str(path))
-    if robot.sim and Path(robot.sim.model).suffix:
-        model = (path.parent / Path(robot.sim.model).expanduser()).resolve()
-        sim = robot.sim.model_copy(update={"model": str(model)})
-        return robot.model_copy(update={"sim": sim})
-    return robot
+    return _with_whole_paths(validated(Robot, data, str(path)), path.parent)
+
+
+def _with_whole_paths(robot: Robot, folder: Path) -> Robot:
+    def whole(name: str) -> str:
+        return str((folder / Path(name).expanduser()).resolve())
+
+    sim = robot.sim
+    if sim and Path(sim.model).suffix:
+        sim = sim.model_copy(update={"model": whole(sim.model)})
+    return robot.model_copy(update={"sim": sim, "definitions": list(map(whole, robot.definitions))})
 
 
 def validated(schema: type[Schema], data: dict[str, Any], source: str) -> Schema:
@@ -59,7 +64,16 @@ def validated(schema: type[Schema], data: dict[str, Any], source: str) -> Schema
         raise OtilError(f"{source}: " + "; ".join(map(_explain, error.errors()[:5]))) from error
 
 
-def _find(name: str | Path) -> Path:
+class _Names(Section):
+    names: RosNames
+
+
+def ros_names(text: str, parameter: str) -> list[str]:
+    """The names in a parameter that lists them with spaces or commas."""
+    return validated(_Names, {"names": text.replace(",", " ").split()}, f"`{parameter}`").names
+
+
+def find_robot(name: str | Path) -> Path:
     path = Path(name).expanduser()
     if path.is_file():
         return path

@@ -26,7 +26,7 @@ class Guard:
         self.layout = layout
         self.substeps = math.ceil(robot.command_rate / robot.rate)
         self.sent: Floats | None = None
-        self._position = layout.modes == "position"
+        self._position = layout.is_position
         speed = layout.per_action("max_speed", np.inf)
         self._change = np.minimum(speed, layout.per_action("max_acceleration", np.inf)) / robot.rate
         lead = layout.per_action("max_lead", np.nan)
@@ -35,7 +35,8 @@ class Guard:
         for channel in layout.action:
             if channel.signal.timed:  # The controller interpolates.
                 self._ramped[channel.places - layout.sensed] = False
-        self._from = self._to = self._last = layout.stop
+        self._from = self._to = self.last = layout.stop
+        """The command that was sent last, or the one that `begin` took over."""
         self._check_file(speed)
         self._messages = [self._template(channel) for channel in layout.action]
 
@@ -71,8 +72,9 @@ class Guard:
         """Take over with no jump: positions from the command in force, and the rest from a stop."""
         layout = self.layout
         measured = layout.positions(readings, 0.0)
-        start = np.where(np.abs(in_force - measured) <= self._lead, in_force, measured)
-        start = np.where(self._position, start, layout.stop)
+        # A target may have been left at its full lead, and the reading is noisy.
+        follows = np.abs(in_force - measured) <= self._lead + self._change
+        start = layout.holding(np.where(follows, in_force, measured))
         inside = np.clip(start, layout.low, layout.high)
         outside = self._position & (np.abs(inside - start) > self._change)
         if outside.any():
@@ -81,7 +83,7 @@ class Guard:
                 f"{layout.action_names[at]} is at {start[at]:.4g}, outside `low` and `high`; "
                 "move it inside first"
             )
-        self._from = self._to = self._last = inside
+        self._from = self._to = self.last = inside
         self.sent = None
 
     def aim(self, wish: Floats, readings: Floats) -> None:
@@ -92,27 +94,34 @@ class Guard:
         measured = layout.positions(readings, 0.0)
         wish = _clip(wish, measured - self._lead, measured + self._lead)
         wish = _clip(wish, layout.low, layout.high)
-        self._from = self._last
-        self._to = _clip(wish, self._last - self._change, self._last + self._change)
+        self._from = self.last
+        self._to = _clip(wish, self.last - self._change, self.last + self._change)
 
     def send(self, substep: int, now: float) -> list[tuple[Channel, Any]]:
         """The messages of one substep, counted from 0. The last carries the step's command."""
-        command = self._to
-        if substep + 1 < self.substeps:
-            ramp = self._from + (self._to - self._from) * ((substep + 1) / self.substeps)
-            command = np.where(self._ramped, ramp, command)
-        return self._write(command, now, repeat=substep > 0)
+        self.sent = self.last = self._command(substep)
+        return self._write(self.last, now, repeat=substep > 0)
+
+    def _command(self, substep: int) -> Floats:
+        if substep + 1 >= self.substeps:
+            return self._to
+        ramp = self._from + (self._to - self._from) * ((substep + 1) / self.substeps)
+        return np.where(self._ramped, ramp, self._to)
 
     def stop(self, now: float) -> list[tuple[Channel, Any]]:
         """Zero speed, the last position sent, or the file's effort; nothing if nothing was sent."""
         if self.sent is None:
             return []
-        self._from = self._to = np.where(self._position, self.sent, self.layout.stop)
-        return self._write(self._to, now, repeat=False)
+        self._from = self._to = self.sent = self.last = self.layout.holding(self.sent)
+        return self.would_stop(now)
+
+    def would_stop(self, now: float, substep: int | None = None) -> list[tuple[Channel, Any]]:
+        """The messages that would stop the robot now, or once `substep` is sent."""
+        command = self.last if substep is None else self._command(substep)
+        return self._write(self.layout.holding(command), now, repeat=False)
 
     def _write(self, command: Floats, now: float, repeat: bool) -> list[tuple[Channel, Any]]:
         layout = self.layout
-        self.sent = self._last = command
         messages = []
         for spec, channel, message in zip(
             layout.robot.action, layout.action, self._messages, strict=True

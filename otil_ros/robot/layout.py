@@ -1,7 +1,7 @@
 """Where each number of a robot goes in its state and command vectors."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
-from otil_ros.robot.messages import MessageType, message_type
+from otil_ros.robot.messages import message_type
 from otil_ros.robot.signals import make_signal
 from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.spec import ActionSpec, Robot, StateSpec, TopicSpec
 
+MAX_WIDTH = 20_000
 _ANGLE = re.compile(r"(^|\.)(yaw|theta)$")
 _RATE = re.compile(r"velocit|twist|speed")
 
@@ -35,22 +36,26 @@ class Layout:
 
     The *readings* are the numbers as messages have them: the state's, then the command's. The
     *state* is what policy and reward see: an angle becomes its cosine and sine, and
-    `relative_to` is subtracted.
+    `relative_to` is subtracted. `definitions` are those that a bag carries, by type.
     """
 
-    def __init__(self, robot: Robot, types: Callable[[str], MessageType] = message_type) -> None:
+    def __init__(self, robot: Robot, definitions: Mapping[str, str] | None = None) -> None:
         self.robot = robot
+        self._definitions = definitions or {}
         self.names: list[str] = []
-        self.state = [self._add(spec, types) for spec in robot.state]
+        self.state = [self._add(spec) for spec in robot.state]
         self.sensed = len(self.names)
-        self.action = [self._add(spec, types) for spec in robot.action]
+        self.action = [self._add(spec) for spec in robot.action]
         self.action_names = self.names[self.sensed :]
+        if len(self.names) > MAX_WIDTH:
+            raise OtilError(f"a robot is limited to {MAX_WIDTH:,} numbers, not {len(self.names):,}")
         self._plan_state()
         self._plan_action()
 
-    def _add(self, spec: TopicSpec, types: Callable[[str], MessageType]) -> Channel:
+    def _add(self, spec: TopicSpec) -> Channel:
+        definition, folders = self._definitions.get(spec.type, ""), tuple(self.robot.definitions)
         try:
-            signal = make_signal(spec, types(spec.type))
+            signal = make_signal(spec, message_type(spec.type, definition, folders))
         except OtilError as error:
             raise OtilError(f"{spec.topic}: {error}") from error
         first = len(self.names)
@@ -80,10 +85,15 @@ class Layout:
         self._relative = np.flatnonzero(np.array(origins) >= 0)
         self._origins = np.array(origins)[self._relative]
         self._cosines = np.array(cosines, np.intp)
-        self.state_is_rate = np.array([_is_rate(self.names[place]) for place in sources])
+        self.is_rate = np.array([_is_rate(name) for name in self.names[: self.sensed]])
+        self.state_is_rate = self.is_rate[sources]
+        poses = ~self.state_is_rate & ["effort" not in self.names[place] for place in sources]
+        self.state_is_pose = poses if poses.any() else ~poses
+        """What shows whether the robot has moved: its positions, if the state has any."""
 
     def _plan_action(self) -> None:
         self.modes = np.array([spec.mode for spec, _ in self._commanded()], str)
+        self.is_position = self.modes == "position"
         self.low = self.per_action("low", -np.inf)
         self.high = self.per_action("high", np.inf)
         self.stop = self.per_action("stop", 0.0)
@@ -156,14 +166,24 @@ class Layout:
         """The measured position under each coordinate of the command, where it has one."""
         return np.where(self.measured >= 0, readings[self.measured], otherwise)
 
+    def holding(self, command: Floats) -> Floats:
+        """The command that keeps the robot at rest after `command`."""
+        return np.where(self.is_position, command, self.stop)
+
+    def excess(self, readings: Floats) -> Floats:
+        """How far each sensed reading is past its bounds; negative inside them."""
+        sensed = readings[: self.sensed]
+        return np.maximum(self.bounds[0] - sensed, sensed - self.bounds[1])
+
     def breach(self, readings: Floats) -> str | None:
         """The first bound of the robot file that the readings have reached, if any."""
-        sensed = readings[: self.sensed]
-        reached = (sensed <= self.bounds[0]) | (sensed >= self.bounds[1])
+        reached = self.excess(readings) >= 0
         if not reached.any():
             return None
         at = reached.argmax()
-        return f"{self.names[at]} is {sensed[at]:.4g}, and its bounds {self.bounds[:, at].tolist()}"
+        return (
+            f"{self.names[at]} is {readings[at]:.4g}, and its bounds {self.bounds[:, at].tolist()}"
+        )
 
     @property
     def signature(self) -> dict[str, Any]:

@@ -16,6 +16,15 @@ from otil_ros.errors import OtilError
 
 QUATERNION = "geometry_msgs/msg/Quaternion"
 
+# Common types that are not among the standard ones. Bags from before Iron do not define them.
+_TURTLE = [f"float32 {name}" for name in ("x", "y", "theta", "linear_velocity", "angular_velocity")]
+_STEERING = ("steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk")
+_COMMON = {
+    "turtlesim/msg/Pose": _TURTLE,
+    "ackermann_msgs/msg/AckermannDrive": [f"float32 {name}" for name in _STEERING],
+    "ackermann_msgs/msg/AckermannDriveStamped": ["std_msgs/Header header", "AckermannDrive drive"],
+}
+
 
 class MessageType:
     """Converts between a type's CDR bytes and objects whose attributes are its fields."""
@@ -64,37 +73,44 @@ class MessageType:
 
 
 @cache
-def message_type(name: str, definition: str = "") -> MessageType:
-    """The type as `definition` has it, else as the sourced ROS has it, else as Jazzy has it."""
+def message_type(name: str, definition: str = "", folders: tuple[str, ...] = ()) -> MessageType:
+    """The type as `definition` has it; else `folders`, else the sourced ROS, else Jazzy."""
     store = get_typestore(Stores.EMPTY)
     try:
-        types = dict(get_types_from_msg(definition, name)) if definition else {}
-        _add_used(name, types)
+        types = dict(get_types_from_msg(definition, name)) if definition.strip() else {}
+        _add_used(name, types, folders)
         store.register(types)
-    except TypesysError as error:
+    except (TypesysError, OtilError) as error:
+        if definition:  # Some recorders store definitions that are mangled.
+            return message_type(name, "", folders)
+        if isinstance(error, OtilError):
+            raise
         raise OtilError(f"the definition of {name} cannot be read") from error
     return MessageType(name, store)
 
 
-def _add_used(name: str, types: dict[str, Any]) -> None:
+def _add_used(name: str, types: dict[str, Any], folders: tuple[str, ...]) -> None:
     if name not in types:
-        types[name] = _look_up(name)
+        types[name] = _look_up(name, folders)
     for _, (kind, detail) in types[name][1]:
         if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE):
             kind, detail = detail[0]
         if kind == Nodetype.NAME:
-            _add_used(detail, types)
+            _add_used(detail, types, folders)
 
 
 @cache
-def _look_up(name: str) -> Any:
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        path = Path(prefix, "share", f"{name}.msg")
-        if path.is_file():
+def _look_up(name: str, folders: tuple[str, ...]) -> Any:
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    for folder in (*folders, *(f"{prefix}/share" for prefix in prefixes)):
+        if (path := Path(folder, f"{name}.msg")).is_file():
             return get_types_from_msg(path.read_text(encoding="utf-8"), name)[name]
+    if name in _COMMON:
+        return get_types_from_msg("\n".join(_COMMON[name]), name)[name]
     if name not in _standard().fielddefs:
         raise OtilError(
-            f"no definition of {name}: check its spelling, or source the workspace that has it"
+            f"no definition of {name}: check its spelling, source the workspace that has it, "
+            f"or name a folder with {name}.msg under `definitions`"
         )
     return _standard().fielddefs[name]
 

@@ -14,17 +14,23 @@ PRESETS = {
         "subsample": 20,
         "demo_reward": 1,
         "clone": False,
+        "lookahead": 1,
+        "entropy_backup": True,
     },
 }
 
 
-def split_overrides(words: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_overrides(
+    words: Iterable[str], reward_only: bool = False
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The reward's settings, and the learner's. A later word wins."""
     given: dict[str, Any] = {}
     for word in words:
         name, is_pair, value = word.partition("=")
         if not is_pair and word not in PRESETS:
             raise OtilError(f"{word!r} is neither NAME=VALUE nor a preset ({', '.join(PRESETS)})")
+        if is_pair and reward_only and name not in RewardSpec.model_fields:
+            raise OtilError(f"{name} is not a setting of the reward")
         given |= {name: value} if is_pair else PRESETS[word]
     reward = {name: given.pop(name) for name in RewardSpec.model_fields if name in given}
     return reward, given

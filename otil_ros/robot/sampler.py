@@ -1,10 +1,11 @@
 """Turns messages, whenever they come, into one step per tick."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from otil_ros.arrays import Floats, Mask
+from otil_ros.arrays import Floats, Indices, Mask
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
 
@@ -19,6 +20,9 @@ class Transition(NamedTuple):
     next_state: Floats
 
 
+_Parts = list[tuple[Indices, Floats]]
+
+
 class Sampler:
     """Holds the newest value of every reading. Times are seconds on any one clock."""
 
@@ -30,30 +34,77 @@ class Sampler:
         for spec, channel in zip(layout.robot.state, layout.state, strict=True):
             self._max_age[channel.places] = spec.max_age or np.nan
         self._timeout = layout.per_action("timeout", np.inf)
-        self._timeout[layout.modes == "position"] = np.inf
+        self._timeout[layout.is_position] = np.inf
         self._channels: dict[str, list[Channel]] = {}
         for channel in (*layout.state, *layout.action):
             self._channels.setdefault(channel.signal.spec.key, []).append(channel)
+        self._widths = {
+            key: sum(len(channel.places) for channel in channels)
+            for key, channels in self._channels.items()
+        }
+        self._always_fresh = np.fmin(self._max_age, FRESH_FOR[0])
         self._motions: dict[str, tuple[Any, float]] = {}
         self._complaints: dict[str, str] = {}
         self._commands = {spec.key for spec in layout.robot.action}
         self._lead = np.zeros(len(layout.action_names))
         self._open: Floats | None = None
 
-    def hear(self, key: str, message: Any, now: float) -> None:
-        """Take a message of the topic `key`. A bad one raises and changes no reading."""
+    def hear(self, key: str, message: Any, now: float) -> Indices:
+        """Take a message of the topic `key`, and return the places that it gave.
+
+        A bad one raises and changes no reading.
+        """
+        parts = self._parse(key, message)
+        self._take(key, message, parts, [now])
+        return parts[0][0]
+
+    def hear_many(
+        self, key: str, times: Sequence[float], fetch: Callable[[int], bytes]
+    ) -> list[str]:
+        """Take a run of messages as `hear` would, but decode only those that are not superseded.
+
+        `fetch` gives the bytes of the message at an index of `times`. Returns what was wrong.
+        """
+        kind, problems = self._channels[key][0].signal.kind, []
+        needed: list[tuple[Any, _Parts, Sequence[float]]] = []
+        covered: set[int] = set()
+        for at in reversed(range(len(times))):
+            try:
+                parts = self._parse(key, message := kind.decode(fetch(at)))
+            except OtilError as error:
+                text, topic = str(error), self._channels[key][0].topic
+                problems.append(text if topic in text else f"on {topic}, {text}")
+                continue
+            if sum(len(places) for places, _ in parts) == self._widths[key] and not needed:
+                needed.append((message, parts, times[max(at - 2, 0) : at + 1]))
+                break
+            needed.append((message, parts, times[at : at + 1]))
+            covered.update(*(places.tolist() for places, _ in parts))
+            if len(covered) == self._widths[key]:
+                break
+        for each in reversed(needed):
+            self._take(key, *each)
+        return problems
+
+    def _parse(self, key: str, message: Any) -> _Parts:
         channels = self._channels[key]
         try:
-            found = [self._read(channel, message, 0.0) for channel in channels]
+            return [self._read(channel, message, 0.0) for channel in channels]
         except OtilError as error:
             self._complaints[key] = str(error)
             raise OtilError(f"a message on {channels[0].topic} is unusable: {error}") from error
-        for places, values in found:
+
+    def _take(self, key: str, message: Any, parts: _Parts, times: Sequence[float]) -> None:
+        """`times` are this message's, after those of up to two like it."""
+        channels, now = self._channels[key], times[-1]
+        for places, values in parts:
             if len(places):
                 self._complaints.pop(key, None)
                 self.readings[places] = values
-                self._heard[1:, places] = self._heard[:2, places]
-                self._heard[0, places] = now
+                heard = self._heard.take(places, axis=1)
+                heard[len(times) :] = heard[: 3 - len(times)]
+                heard.T[:, : len(times)] = times[::-1]
+                self._heard[:, places] = heard
         if key in self._commands:
             places = channels[-1].places - self.layout.sensed
             self._lead[places] = self._leads()[places]
@@ -72,15 +123,17 @@ class Sampler:
             raise OtilError(f"{channel.signal.labels[places[at]]} is {value}")
         return channel.places[places], values
 
-    def problem(self, now: float) -> str | None:
-        """Why the state is not fresh and complete, if it is not."""
+    def problem(self, now: float, key: str | None = None) -> str | None:
+        """Why the state, or the part of it on the topic `key`, is not fresh and complete."""
         heard = self._heard[:, : self.layout.sensed]
         age = now - heard[0]
-        if (age <= np.fmin(self._max_age, FRESH_FOR[0])).all():
+        if (age <= self._always_fresh).all():
             return None
         period = np.fmin(heard[0] - heard[1], heard[1] - heard[2])
         usual = np.fmin(np.fmax(2.5 * period, FRESH_FOR[0]), FRESH_FOR[1])
         fresh = age <= np.where(np.isnan(self._max_age), usual, self._max_age)
+        if key:
+            fresh |= [not name.startswith(f"{key}:") for name in self.layout.names[: len(fresh)]]
         if fresh.all():
             return None
         at = fresh.argmin()
@@ -113,8 +166,7 @@ class Sampler:
         held = self.in_force(now)
         if held.all():
             return self.readings[layout.sensed :].copy()
-        measured = layout.positions(self.readings, np.nan)
-        rest = np.where(layout.modes == "position", measured, layout.stop)
+        rest = layout.holding(layout.positions(self.readings, np.nan))
         return np.where(held, self.readings[layout.sensed :], rest)
 
     def tick(self, now: float, sent: Floats | None = None) -> Transition | None:
@@ -142,8 +194,8 @@ class Sampler:
         self._open = None
 
     def forget(self) -> None:
-        """Treat everything as unheard: after a clock jump, ages mean nothing."""
-        self._heard[:, : self.layout.sensed] = np.nan
+        """Treat all that can go stale as unheard: after a clock jump, ages mean nothing."""
+        self._heard[:, : self.layout.sensed][:, ~np.isinf(self._max_age)] = np.nan
         self._heard[:, self.layout.sensed :][:, np.isfinite(self._timeout)] = np.nan
         self._motions.clear()
         self._open = None

@@ -21,6 +21,10 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _paired(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value, value]
+
+
 def _distinct(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
         raise ValueError(f"{max(names, key=names.count)!r} is listed twice")
@@ -47,6 +51,11 @@ Positives = Annotated[list[Positive], BeforeValidator(_listed)]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 FiniteRange = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_ascending)]
 RosName = Annotated[str, AfterValidator(_ros_name)]
+RosNames = Annotated[list[RosName], BeforeValidator(_listed), AfterValidator(_distinct)]
+Factors = Annotated[tuple[Positive, Positive], BeforeValidator(_paired), AfterValidator(_ascending)]
+Amounts = Annotated[
+    tuple[NonNegative, NonNegative], BeforeValidator(_paired), AfterValidator(_ascending)
+]
 
 
 class Section(BaseModel):
@@ -135,9 +144,37 @@ class RewardSpec(Section):
 
 
 class ResetSpec(Section):
-    service: RosName
+    home: Numbers | None = None
+    pace: Annotated[Positive, Field(le=1)] = 0.5
+    service: RosName | None = None
+    operator: bool = False
     settle: NonNegative = 0.5
     timeout: Positive = 30.0
+
+    @model_validator(mode="after")
+    def _does_something(self) -> "ResetSpec":
+        if not (self.home or self.service or self.operator):
+            raise ValueError("give `home`, `service` or `operator: true`")
+        return self
+
+
+class TakeoverSpec(Section):
+    topic: RosNames
+    release: Positive = 0.3
+
+
+class EpisodesSpec(Section):
+    marker: RosName | None = None
+    rest: Positive | None = None
+
+
+class RandomiseSpec(Section):
+    mass: Factors = (1.0, 1.0)
+    friction: Factors = (1.0, 1.0)
+    gains: Factors = (1.0, 1.0)
+    delay: Amounts = (0.0, 0.0)
+    noise: Amounts = (0.0, 0.0)
+    shuffle_joints: bool = False
 
 
 class WheelsSpec(Section):
@@ -153,6 +190,7 @@ class SimSpec(Section):
     bodies: dict[RosName, str] = {}
     wheels: WheelsSpec | None = None
     start: dict[str, FiniteRange] = {}
+    randomise: RandomiseSpec = RandomiseSpec()
 
 
 class Robot(Section):
@@ -165,6 +203,9 @@ class Robot(Section):
     command_rate: Annotated[Positive, Field(le=1000)] = 100.0
     reward: RewardSpec = RewardSpec()
     reset: ResetSpec | None = None
+    takeover: TakeoverSpec | None = None
+    episodes: EpisodesSpec = EpisodesSpec()
+    definitions: Names = []
     sim: SimSpec | None = None
 
     @model_validator(mode="after")
@@ -172,6 +213,12 @@ class Robot(Section):
         if not 0.5 < self.rate * self.horizon <= MAX_STEPS:
             raise ValueError(f"rate times horizon must give 1 to {MAX_STEPS:,} steps")
         _distinct([action.key for action in self.action])
+        if self.takeover:
+            if len(self.takeover.topic) != len(self.action):
+                raise ValueError("takeover.topic must name one topic for each entry of `action`")
+            taken = {spec.key for spec in (*self.state, *self.action)}
+            if taken & {topic.lstrip("/") for topic in self.takeover.topic}:
+                raise ValueError("takeover.topic must differ from the robot's own topics")
         types: dict[str, str] = {}
         for spec in (*self.state, *self.action):
             if types.setdefault(spec.key, spec.type) != spec.type:

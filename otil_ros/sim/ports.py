@@ -10,8 +10,9 @@ from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.spec import ActionSpec, SimSpec
+from otil_ros.sim.variation import Variation
 
-Sensor = Callable[[mujoco.MjData], Any]
+Sensor = Callable[[mujoco.MjData, Variation], Any]
 
 _POSES = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped")
 _TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
@@ -29,8 +30,8 @@ def make_sensor(model: mujoco.MjModel, layout: Layout, channel: Channel) -> Sens
     message = channel.signal.kind.blank()
     if spec.type == "sensor_msgs/msg/JointState":
         names = [name for s in layout.robot.state if s.key == spec.key for name in s.joints]
-        message.name = list(dict.fromkeys(names))
-        return _joint_sensor(message, [lookup(model.joint, n, spec.topic) for n in message.name])
+        joints = [lookup(model.joint, name, spec.topic) for name in dict.fromkeys(names)]
+        return _joint_sensor(message, joints)
     if spec.type not in _POSES:
         raise OtilError(f"{spec.topic}: the simulator gives JointState, Odometry and PoseStamped")
     assert layout.robot.sim
@@ -43,10 +44,13 @@ def make_sensor(model: mujoco.MjModel, layout: Layout, channel: Channel) -> Sens
 def _joint_sensor(message: Any, joints: list[Any]) -> Sensor:
     positions = np.array([joint.qposadr[0] for joint in joints])
     dofs = np.array([joint.dofadr[0] for joint in joints])
+    names = [joint.name for joint in joints]
 
-    def read(data: mujoco.MjData) -> Any:
-        message.position, message.velocity = data.qpos[positions], data.qvel[dofs]
-        message.effort = data.qfrc_actuator[dofs]
+    def read(data: mujoco.MjData, variation: Variation) -> Any:
+        order = variation.order(len(names))
+        message.name = [names[at] for at in order]
+        message.position = variation.measured(data.qpos[positions[order]])
+        message.velocity, message.effort = data.qvel[dofs[order]], data.qfrc_actuator[dofs[order]]
         return message
 
     return read
@@ -60,10 +64,11 @@ def _body_sensor(message: Any, model: mujoco.MjModel, body: Any) -> Sensor:
         message.child_frame_id = body.name
     index, velocity = body.id, np.zeros(6)
 
-    def read(data: mujoco.MjData) -> Any:
-        p, q = pose.position, pose.orientation
-        p.x, p.y, p.z = data.xpos[index].tolist()
-        q.w, q.x, q.y, q.z = data.xquat[index].tolist()
+    def read(data: mujoco.MjData, variation: Variation) -> Any:
+        p, q, turned = pose.position, pose.orientation, data.xquat[index].copy()
+        mujoco.mju_quatIntegrate(turned, variation.measured(np.zeros(3)), 1)
+        p.x, p.y, p.z = variation.measured(data.xpos[index]).tolist()
+        q.w, q.x, q.y, q.z = turned.tolist()
         if is_odometry:
             mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, index, velocity, 1)
             w, v = message.twist.twist.angular, message.twist.twist.linear
@@ -88,11 +93,12 @@ class Drive:
         self._positions = np.array([joint.qposadr[0] for joint in found])
         self._actuators = np.array([_actuator(model, joint) for joint in found])
 
-    def obey(self, data: mujoco.MjData, message: Any) -> None:
+    def controls(self, message: Any) -> tuple[Indices, Floats]:
+        """The actuators that a message commands, and their controls."""
         places, values = self._read(message)
         if not np.isfinite(values).all():
             raise OtilError("it has a NaN or an infinity")
-        data.ctrl[self._actuators[places]] = values
+        return self._actuators[places], values
 
     def rest(self, data: mujoco.MjData) -> None:
         data.ctrl[self._actuators] = data.qpos[self._positions]

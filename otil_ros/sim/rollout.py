@@ -76,8 +76,9 @@ def evaluate(env: Env, policy: Policy, episodes: int, seed: int) -> Evaluation:
     """The task's own returns, from the starts `seed`, `seed + 1` and so on, with no noise."""
     result = Evaluation([], [], [])
     for start in range(seed, seed + episodes):
-        steps, rewards, _, _, infos = zip(*_play(env, policy.act, start), strict=True)
-        result.episodes.append(Episode.of(steps))
+        steps, rewards, ended, _, infos = zip(*_play(env, policy.act, start), strict=True)
+        verdict = Outcome.SUCCESS if infos[-1].get("is_success") else Outcome.FAILURE
+        result.episodes.append(Episode.of(steps, verdict if ended[-1] else Outcome.TIMEOUT))
         result.returns.append(sum(rewards))
         if "is_success" in infos[-1]:
             result.successes.append(bool(infos[-1]["is_success"]))

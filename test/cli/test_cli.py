@@ -29,15 +29,6 @@ TURTLE = variant(
 )
 
 
-@pytest.fixture
-def otil(capsys):
-    def call(*arguments):
-        main([*map(str, arguments), "--json"])
-        return json.loads(capsys.readouterr().out)
-
-    return call
-
-
 def shell(*arguments):
     return subprocess.run(
         [sys.executable, "-m", "otil_ros", *map(str, arguments)], capture_output=True, text=True
@@ -65,8 +56,20 @@ def test_score_gives_the_known_values(otil, data):
 
 def test_hopper_is_learned_from_one_demo(otil, data, tmp_path):
     demos = data / "demos" / "smooth" / "Hopper-v5.npz"
-    otil("train", "--env", "Hopper-v5", "--demos", demos, "--num-demos", 1, "--out", tmp_path)
-    assert (otil("eval", tmp_path)["mean_return"] - 25) / (3728 - 25) >= 0.9
+    otil(
+        "train",
+        "--env",
+        "Hopper-v5",
+        "--demos",
+        demos,
+        "--num-demos",
+        1,
+        "--out",
+        "run",
+        "--steps",
+        10_000,
+    )
+    assert (otil("eval", "run")["mean_return"] - 25) / (3728 - 25) >= 0.9
 
 
 def test_a_described_robot_is_trained_and_evaluated_beside_its_clone(otil, tmp_path):
@@ -80,7 +83,12 @@ def test_a_described_robot_is_trained_and_evaluated_beside_its_clone(otil, tmp_p
     figures = otil("eval", run, "--episodes", 4, "--seed", 3)
     assert len(figures["returns"]) == len(figures["behaviour_cloning"]["returns"]) == 4
     assert figures["success_rate"] in (0, 0.25, 0.5, 0.75, 1)
-    assert otil("eval", run, "--episodes", 1, "--seed", 4)["mean_return"] == figures["returns"][1]
+    again = otil("eval", run, "--episodes", 2, "--seed", 4, "--save", "saved.npz")
+    assert again["returns"] == figures["returns"][1:3]
+    scores = otil("score", "saved.npz", "--demos", "saved.npz", "--robot", "dock")["episodes"]
+    assert [score["wasserstein"] for score in scores] == [0, 0]
+    with pytest.raises(SystemExit, match="the name of a new"):
+        otil("eval", run, "--save", "saved.npz")
 
 
 def test_cloning_needs_no_simulator(otil, tmp_path):

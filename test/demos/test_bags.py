@@ -19,8 +19,9 @@ from support import (
 )
 
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.storage import SUFFIXES, natural, read_bag
-from otil_ros.demos.writer import BagWriter, discard
+from otil_ros.demos.sources import find_sources
+from otil_ros.demos.storage import open_bag
+from otil_ros.demos.writer import BagWriter, discard, restore
 from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.spec import Robot
@@ -57,19 +58,20 @@ def test_a_bag_opens_in_other_readers(tmp_path):
 
 def test_numbers_are_never_reused_and_a_discarded_bag_can_come_back(tmp_path):
     first, second = (write_bag(tmp_path, arm_messages(1)) for _ in range(2))
-    aside = discard(second)
+    discard(second)
     assert write_bag(tmp_path, arm_messages(1)).name == "episode_0003"
     assert [episode.name for episode in read(tmp_path)] == [
         str(first),
         str(tmp_path / "episode_0003"),
     ]
-    aside.rename(second)
+    assert restore(tmp_path) == second
     assert len(read(tmp_path)) == 3
 
 
 def test_a_bag_cut_anywhere_gives_what_was_flushed(tmp_path):
     types = {"/joint_states": message_type(JOINT_STATE)}
-    bag, sizes = BagWriter(tmp_path, types), []
+    bag, sizes = BagWriter(tmp_path), []
+    bag.add_topic("/joint_states", JOINT_STATE, "")
     file = next(bag.path.iterdir())
     for tick in range(3):
         bag.write("/joint_states", tick, types["/joint_states"].encode(joint_state(elbow=tick)))
@@ -79,9 +81,12 @@ def test_a_bag_cut_anywhere_gives_what_was_flushed(tmp_path):
     whole = file.read_bytes()
     for size in range(sizes[0], len(whole), 7):
         file.write_bytes(whole[:size])
-        found = read_bag([file], lambda topic: True)
-        assert len(found.messages) >= sum(size >= flushed for flushed in sizes)
-        assert "cut off" in found.notes[0]
+        with open_bag([file]) as found:
+            topic = found.topics["/joint_states"]
+            messages = [types["/joint_states"].decode(topic.fetch(t)) for t in topic.times]
+        assert [message.position[0] for message in messages] == [0, 1, 2][: len(messages)]
+        assert len(messages) >= sum(size >= flushed for flushed in sizes)
+        assert found.cut_off or size >= len(whole) - 8
 
 
 def test_a_namespaced_bag_fits_a_relative_name_only(tmp_path):
@@ -98,7 +103,7 @@ def test_idle_time_is_trimmed_and_reported(tmp_path):
 
 
 def test_one_nan_is_skipped_and_named_and_all_nan_is_refused(tmp_path):
-    bad = (0.505, "/joint_states", joint_state(shoulder=np.nan, elbow=0))
+    bad = (0.5, "/joint_states", joint_state(shoulder=np.nan, elbow=0))
     [episode] = read(write_bag(tmp_path, [*arm_messages(1), bad]))
     assert np.isfinite(episode.atoms).all()
     assert "shoulder.position is NaN" in episode.notes[0]
@@ -144,7 +149,7 @@ def test_turtlesim_has_its_start_trimmed_and_its_hole_reported(data):
     [episode] = read(data / "bags" / "turtlesim-jazzy", variant(BASE, state, action))
     assert episode.actions[0].tolist() == [2, 0]
     assert 150 <= len(episode) <= 160
-    assert "hole in the state from 14.3 s to 15.6 s" in episode.notes[0]
+    assert "hole in the state from 14.2 s to 15.6 s" in episode.notes[0]
     assert "trimmed from the start" in episode.notes[1]
 
 
@@ -168,5 +173,7 @@ def test_a_bag_with_no_state_names_what_it_has(data):
     [("rosbag2-split-db3", 6074), ("rosbag2-split-nometa", 3177), ("zstd-mcap", 6)],
 )
 def test_every_message_of_split_and_compressed_bags_is_found(data, name, count):
-    files = [path for path in (data / "bags" / name).iterdir() if path.name.endswith(SUFFIXES)]
-    assert len(read_bag(sorted(files, key=natural), lambda topic: True).messages) == count
+    [source] = find_sources([data / "bags" / name])
+    with open_bag(source.files) as bag:
+        topics = bag.topics.values()
+        assert sum(bool(t.fetch(at)) for t in topics for at in range(len(t.times))) == count

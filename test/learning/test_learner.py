@@ -3,20 +3,19 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 
 from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
+from otil_ros.demos.parcel import Parcel
 from otil_ros.errors import OtilError
-from otil_ros.learning.checkpoint import Checkpoint
-from otil_ros.learning.sac import SAC
+from otil_ros.learning.plan import Plan
 from otil_ros.learning.selection import Selection
 from otil_ros.learning.session import open_learner
-from otil_ros.learning.settings import Settings
 from otil_ros.policy.run import Run
 from otil_ros.sim.problem import GymProblem
 from otil_ros.sim.rollout import Simulator, evaluate
@@ -54,9 +53,11 @@ def slide_demo(with_actions=True):
     return Demos([Episode(states[:-1], actions[:, : int(with_actions)], states[1:])])
 
 
-def train(folder, steps, *words, algo="pwil", demos=None, stop_at=None, **arguments):
+def train(folder, steps, *words, algo="pwil", demos=None, stop_at=None, start=None, **arguments):
     problem = GymProblem("Slide-v0", arguments)
-    learner = open_learner(problem, demos or slide_demo(), folder, algo, [*SMALL, *words], 0, "cpu")
+    learner = open_learner(
+        problem, demos or slide_demo(), folder, Plan(algo, [*SMALL, *words], start=start)
+    )
     with closing(learner), closing(learner.train(Simulator(problem.env, 0), steps)) as progress:
         for taken in progress:
             if taken == stop_at:
@@ -145,41 +146,65 @@ def test_a_killed_command_carries_on(tmp_path):
             time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
     assert "Resuming at step" in subprocess.run(command, capture_output=True, text=True).stderr
-    assert sum(len(e) for path in run.checkpoints for e in Checkpoint.read(path).episodes) == 3000
+    assert (
+        sum(
+            len(e)
+            for path in run.checkpoints
+            for e in Parcel.from_bytes(path.read_bytes(), path).episodes
+        )
+        == 3000
+    )
     assert sum(row["length"] for row in run.history) == 3000
 
 
 def test_the_newest_policy_is_delivered_unless_it_is_measurably_worse():
-    steady, noisy = Selection(), Selection()
-    assert [steady.judge([score]) for score in (100, 97, 90, 120, 110)] == [
-        True,
-        True,
-        False,
-        True,
-        False,
-    ]
-    assert [noisy.judge([mean - 10, mean, mean + 10]) for mean in (100, 90, 80)] == [
-        True,
-        True,
-        False,
-    ]
+    steady, noisy, falling = Selection(), Selection(), Selection()
+    verdicts = [steady.judge([score], [False]) for score in (100, 97, 90, 120, 110)]
+    assert verdicts == [True, True, False, True, False]
+    verdicts = [noisy.judge([mean - 10, mean, mean + 10], [False] * 3) for mean in (100, 90, 80)]
+    assert verdicts == [True, True, False]
+    assert falling.judge([100, 100, 100], [False] * 3)
+    assert not falling.judge([110, 110, 30], [False, False, True])
 
 
-def test_the_soft_actors_gradient_matches_autograd():
-    torch.manual_seed(0)
-    sac = SAC(3, 2, Settings(hidden=8, temperature=0.3), "cpu")
-    states = torch.randn(64, 3)
-    sac.actor.weights[-2:] -= 1  # Keep the log deviations inside their clamp.
-    outputs = sac.actor.forward(states)[0].clone().requires_grad_()
-    torch.manual_seed(1)
-    mean, log_std = outputs.chunk(2, dim=1)
-    normal = torch.distributions.Normal(mean, log_std.exp())
-    draws = mean + log_std.exp() * torch.randn_like(mean)
-    density = (normal.log_prob(draws) - (1 - draws.tanh() ** 2).log()).sum(dim=1, keepdim=True)
-    (0.3 * density - sac._critics.values(states, draws.tanh()).amin(dim=0)).mean().backward()
-    sac.actor.backward(outputs.grad[None])
-    expected = sac.actor.gradient.clone()
+@pytest.mark.parametrize("algo", ["pwil", "bc"])
+def test_fine_tuning_starts_from_the_delivered_policy_and_leaves_its_run_alone(tmp_path, algo):
+    first, _ = train(tmp_path / "first", 600 * (algo != "bc"), algo=algo)
+    kept = {path: path.read_bytes() for path in first.run.folder.rglob("*.*")}
+    tuned, env = train(tmp_path / "tuned", 300, start=first.run.folder)
+    assert tuned.run.policy(0).to_bytes() == first.run.policy().to_bytes()
+    assert env.unwrapped.steps == 300
+    assert {path: path.read_bytes() for path in first.run.folder.rglob("*.*")} == kept
+    assert train(tmp_path / "tuned", 400, start=first.run.folder)[1].unwrapped.steps == 100
+    with pytest.raises(OtilError, match="another robot"):
+        train(tmp_path / "other", 100, start=first.run.folder, discrete=True)
+    assert not (tmp_path / "other").exists()
 
-    torch.manual_seed(1)
-    sac._update_actor(states)
-    torch.testing.assert_close(sac.actor.gradient, expected)
+
+@pytest.mark.parametrize("algo", ["pwil", "sqil"])
+def test_corrections_are_imitated_and_leave_the_reward_as_it_was(tmp_path, algo):
+    """Left of the demo, a person always pushes further left, which the reward would never pay."""
+    states = np.linspace(-1, -2, 26)[:, None]
+    corrected = Episode(
+        states[:-1], np.full((25, 1), -0.8), states[1:], corrections=np.ones(25, bool)
+    )
+    wishes = []
+    for episode in (corrected, replace(corrected, corrections=None)):
+        problem, plan = GymProblem("Slide-v0"), Plan(algo, [*SMALL, "jitter=0"])
+        learner = open_learner(problem, slide_demo(), tmp_path / str(len(wishes)), plan)
+        version = learner.agent.objective.fingerprint
+        for taken in range(0, 1000, 25):
+            scored = replace(episode, rewards=learner.agent.objective.rewards(episode))
+            learner.agent.learn(scored, taken)
+        wishes.append(learner.agent.candidate().act(np.array([-1.5]))[0])
+        assert learner.agent.objective.fingerprint == version
+        learner.close()
+    assert wishes[0] < (-0.6 if algo == "pwil" else 0) < wishes[1]
+
+
+def test_a_long_tasks_episodes_are_cut_short_and_every_step_is_counted(tmp_path):
+    learner, env = train(tmp_path, 3500, max_episode_steps=900)
+    lengths = {(row["trial"], row["length"]) for row in learner.run.history}
+    assert {(True, 300), (False, 150)} <= lengths
+    assert max(length for _, length in lengths) <= 600
+    assert env.unwrapped.steps == learner.taken == 3500

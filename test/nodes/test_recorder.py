@@ -1,8 +1,11 @@
+import resource
 import signal
 
 import pytest
 from live import Arm
+from rclpy.qos import qos_profile_sensor_data
 from rosbags.highlevel import AnyReader
+from sensor_msgs.msg import Image
 from support import ARM, layout_of, ramp
 
 from otil_ros.demos.load import load_demos
@@ -45,3 +48,40 @@ def test_a_recording_outlives_its_process(graph, tmp_path, number):
     [demo] = load_demos([tmp_path / "bags"], ROBOT).episodes
     assert demo.next_states[-1, 0] > 0.14
     assert any("cut off" in note for note in demo.notes) == (number == signal.SIGKILL)
+
+
+def test_extra_topics_are_recorded_and_a_discard_is_undone_after_a_restart(graph, tmp_path):
+    arm, out = Arm(graph), tmp_path / "bags"
+    recorder = graph.start("recorder", ARM, out=out, extra="camera/image")
+    graph.says("recorder", "ready")
+    assert graph.call("otil/record/start") == (
+        False,
+        "nothing that can be recorded comes on camera/image",
+    )
+    camera = graph.node.create_publisher(Image, "camera/image", qos_profile_sensor_data)
+    graph.node.create_timer(0.05, lambda: camera.publish(Image(width=7, data=bytes(30_000))))
+    graph.insist("otil/record/start")
+    arm.teleoperate(ramp)
+    graph.pause(1)
+    graph.insist("otil/record/discard")
+    graph.end(recorder)
+    graph.start("recorder", ARM, "-r", "otil/record/restore:=undo", out=out)
+    assert graph.insist("undo").endswith("bags/episode_0001")
+    with AnyReader([out / "episode_0001"]) as reader:
+        messages = [reader.deserialize(data, c.msgtype) for c, _, data in reader.messages()]
+    assert [m.width for m in messages if hasattr(m, "width")][:5] == [7] * 5
+
+
+def test_a_full_disk_costs_only_the_last_moment(graph, tmp_path):
+    arm, out = Arm(graph), tmp_path / "bags"
+    recorder = graph.start("recorder", ARM, out=out)
+    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (40_000, resource.RLIM_INFINITY))
+    graph.insist("otil/record/start")
+    arm.teleoperate(lambda t: (t / 10, 0))
+    graph.says("recorder", "the recording ended early")
+    reached = arm.joints["shoulder"]
+    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    assert not graph.call("otil/record/start")[0]
+    demos = load_demos([out], ROBOT)
+    assert demos.episodes[0].next_states[-1, 0] > max(reached - 0.08, 0.08)
+    assert [note for note in demos.notes if "passed over" in note and "episode_0002" in note]

@@ -8,44 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from live import Arm, Base
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+from live import Arm, Base, Learner
 from std_srvs.srv import Trigger
 from support import ARM, BASE, constant_policy, layout_of, save_robot, save_run, variant
 
 from otil_ros.demos.episode import Outcome
-from otil_ros.demos.steps import StepCodec
-
-
-def start_bridge(graph, robot, wish, trained_for=None, **parameters):
-    run = save_run(graph.folder / "run", trained_for or robot, wish)
-    return graph.start("bridge", robot, policy=run, **parameters)
-
-
-def watch_steps(graph, robot):
-    return graph.collect(Float64MultiArray, "otil/step", StepCodec(layout_of(robot)).decode)
-
-
-def drive(graph, base):
-    graph.says("bridge", "disarmed")
-    graph.wait(lambda: graph.node.count_publishers("cmd_vel"), "the bridge's publisher")
-    graph.insist("otil/arm")
-    graph.wait(lambda: base.speeds[-3:] == [0.5] * 3, "the base to move")
-
-
-def assert_stopped(graph, base):
-    graph.wait(lambda: base.speeds[-1] == 0, "a stop")
-    graph.pause(0.3)
-    count = len(base.speeds)
-    graph.pause(0.3)
-    assert (len(base.speeds), base.speeds[-1]) == (count, 0)
 
 
 def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph):
     arm = Arm(graph)
     del arm.joints["elbow"]
-    bridge = start_bridge(graph, ARM, [1, 1])
+    bridge = graph.bridge(ARM, [1, 1])
     graph.says("bridge", "elbow.position has not arrived")
     assert graph.call("otil/arm") == (
         False,
@@ -74,7 +47,7 @@ def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph)
 )
 def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     arm = Arm(graph)
-    start_bridge(graph, robot, [1, 1], trained_for)
+    graph.bridge(robot, [1, 1], trained_for)
     graph.says("bridge", "disarmed")
     accepted, reason = graph.call("otil/arm")
     graph.pause(0.2)
@@ -82,9 +55,9 @@ def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
 
 
 def test_targets_are_limited_interpolated_stored_as_sent_and_held_at_the_horizon(graph):
-    arm, steps = Arm(graph), watch_steps(graph, ARM)
+    arm, steps = Arm(graph), graph.steps(ARM)
     arm.joints.update(shoulder=0.5, elbow=-0.3)
-    start_bridge(graph, ARM, [-9, 9])
+    graph.bridge(ARM, [-9, 9])
     graph.says("bridge", "disarmed")
     graph.insist("otil/arm")
     graph.says("bridge", "horizon")
@@ -103,7 +76,7 @@ def test_targets_are_limited_interpolated_stored_as_sent_and_held_at_the_horizon
 def test_a_blocked_joint_keeps_its_bounded_squeeze_through_a_stop_and_a_new_episode(graph):
     arm = Arm(graph)
     arm.stuck = True
-    start_bridge(graph, ARM, [9, -9])
+    graph.bridge(ARM, [9, -9])
     graph.says("bridge", "disarmed")
     graph.insist("otil/arm")
     graph.wait(lambda: arm.commands[-20:] == [[0.2, -0.2]] * 20, "the lead to be used up")
@@ -119,8 +92,8 @@ def test_faults_stop_the_robot_and_disarm(graph):
     robot = variant(
         BASE, state={"bounds": {"pose.pose.position.x": [-1, 1]}}, action={"max_acceleration": 2}
     )
-    base, steps = Base(graph), watch_steps(graph, robot)
-    start_bridge(graph, robot, [9, 0], use_sim_time=True)
+    base, steps = Base(graph), graph.steps(robot)
+    graph.bridge(robot, [9, 0], use_sim_time=True)
     faults = [
         ("silent", True, "stale", Outcome.STOPPED),
         ("x", float("nan"), "position.x is NaN", Outcome.STOPPED),
@@ -130,9 +103,9 @@ def test_faults_stop_the_robot_and_disarm(graph):
         ("x", 1.5, "a bound was reached", Outcome.FAILURE),
     ]
     for name, value, cause, outcome in faults:
-        drive(graph, base)
+        base.drive()
         setattr(base, name, value)
-        assert_stopped(graph, base)
+        base.assert_stopped()
         base.x, base.silent, base.paused = 0.0, False, False
         graph.says("bridge", "disarmed")
         assert cause in graph.diagnostics["bridge"]["message"]
@@ -142,20 +115,67 @@ def test_faults_stop_the_robot_and_disarm(graph):
         ("failure", Outcome.FAILURE),
         ("disarm", Outcome.STOPPED),
     ]:
-        drive(graph, base)
+        base.drive()
         graph.insist(f"otil/{service}")
-        assert_stopped(graph, base)
+        base.assert_stopped()
         assert steps[-1].outcome == outcome
     assert set(base.speeds) == {0, 0.2, 0.4, 0.5}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_robot(graph, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_stops_the_robot_and_leaves_no_process(graph, name):
     base = Base(graph)
-    bridge = start_bridge(graph, BASE, [9, 0])
-    drive(graph, base)
-    assert graph.end(bridge, number) == 0
-    assert_stopped(graph, base)
+    bridge = graph.bridge(BASE, [9, 0])
+    base.drive()
+    assert graph.end(bridge, getattr(signal, name)) == (-9 if name == "SIGKILL" else 0)
+    base.assert_stopped()
+    assert ("died or froze" in bridge.log.read_text()) == (name == "SIGKILL")
+    graph.wait(lambda: not watchdogs(graph), "the watchdog to end", 10)
+
+
+def watchdogs(graph):
+    found = subprocess.run(
+        ["pgrep", "-f", f"nodes.watchdog {graph.namespace} "], capture_output=True
+    )
+    return [int(number) for number in found.stdout.split()]
+
+
+def test_a_frozen_bridge_is_stopped_for_and_does_not_carry_on(graph):
+    base = Base(graph)
+    bridge = graph.bridge(variant(BASE, state={"max_age": 30}), [9, 0])
+    base.drive()
+    bridge.popen.send_signal(signal.SIGSTOP)
+    try:
+        base.assert_stopped()
+    finally:
+        count = len(base.speeds)
+        bridge.popen.send_signal(signal.SIGCONT)
+    graph.says("bridge", "disarmed: the process stalled")
+    assert not any(base.speeds[count:])
+
+
+def test_nothing_drives_without_the_watchdog(graph):
+    base = Base(graph)
+    bridge = graph.bridge(BASE, [9, 0])
+    base.drive()
+    [child] = subprocess.check_output(["pgrep", "-P", str(bridge.popen.pid)]).split()
+    os.kill(int(child), signal.SIGKILL)
+    base.assert_stopped()
+    assert "watchdog process has ended" in graph.call("otil/arm")[1]
+
+
+def test_publishers_that_disagree_prevent_arming_and_ones_that_share_do_not(graph):
+    first, second = Arm(graph), Arm(graph)
+    first.joints, second.joints = {"shoulder": 0.0}, {"elbow": 0.7}
+    graph.bridge(ARM, [0.7, 0])
+    graph.says("bridge", "not armed yet")
+    graph.pause(1)
+    graph.says("bridge", "not armed yet")
+    first.joints["elbow"] = 0.1
+    graph.says("bridge", "disagree")
+    accepted, reason = graph.call("otil/arm")
+    assert (accepted, first.commands) == (False, [])
+    assert reason.endswith("(probe, probe) disagree: elbow.position is both 0.1 and 0.7")
 
 
 FAULTY_BRIDGE = """
@@ -163,7 +183,7 @@ from otil_ros.nodes import bridge
 
 class Faulty(bridge.BridgeNode):
     def _decide(self, now):
-        return super()._decide(now) if self._index < 3 else 1 / 0
+        return super()._decide(now) if self.index < 3 else 1 / 0
 
 bridge.run(Faulty)
 """
@@ -188,8 +208,8 @@ def test_an_exception_stops_the_robot(graph, tmp_path):
     ]
     with subprocess.Popen([sys.executable, script, *arguments], stderr=subprocess.PIPE) as bridge:
         try:
-            drive(graph, base)
-            assert_stopped(graph, base)
+            base.drive()
+            base.assert_stopped()
             assert b"ZeroDivisionError" in bridge.communicate(timeout=30)[1]
         finally:
             bridge.kill()
@@ -197,7 +217,7 @@ def test_an_exception_stops_the_robot(graph, tmp_path):
 
 def test_the_tick_waits_for_no_learner_and_bad_weights_never_drive(graph):
     robot = variant(BASE, horizon=1.5, reset={"service": "home", "settle": 0})
-    base, steps, resets = Base(graph), watch_steps(graph, robot), []
+    base, steps, resets = Base(graph), graph.steps(robot), []
 
     def home(request, response):
         resets.append(base.speeds[-1:])
@@ -205,15 +225,13 @@ def test_the_tick_waits_for_no_learner_and_bad_weights_never_drive(graph):
         return response
 
     graph.node.create_service(Trigger, "home", home)
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    learner = graph.node.create_publisher(UInt8MultiArray, "otil/policy", latched)
     good = constant_policy(layout_of(robot), [9, 0])
     bad = replace(good, layers=[(np.full((4, 2), np.nan), np.zeros(2))])
-    learner.publish(UInt8MultiArray(data=good.to_bytes()))
+    learner = Learner(graph, good)
     graph.start("bridge", robot)
-    drive(graph, base)
+    base.drive()
     graph.wait(lambda: steps and (steps[-1].episode, steps[-1].index) > (2, 0), "a second episode")
-    learner.publish(UInt8MultiArray(data=bad.to_bytes()))
+    learner.send(bad)
     graph.says("bridge", "disarmed: the policy cannot be used")
     assert [step.index for step in steps if step.outcome] == [15, 15]
     assert (resets, set(base.speeds)) == ([[], [0], [0]], {0, 0.5})

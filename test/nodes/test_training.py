@@ -1,11 +1,16 @@
+import resource
 import signal
 
 import numpy as np
 import pytest
+from live import episode_in
+from std_msgs.msg import UInt8MultiArray
 from support import save_npz
 
+from otil_ros.cli.main import main
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.objective import Objective
+from otil_ros.demos.parcel import Parcel
 from otil_ros.policy.run import Run
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
@@ -24,11 +29,11 @@ def demos(env, tmp_path):
     return save_npz(tmp_path / "demos.npz", [scripted_episode(env, seed)[0] for seed in range(4)])
 
 
-def start_training(graph, demos, out, steps, algo="pwil"):
-    graph.start("sim", "push", publish_clock=True, speed=6.0)
+def start_training(graph, demos, out, steps, **settings):
+    graph.start("sim", "push", publish_clock=True, speed=8.0)
     graph.start("bridge", "push", use_sim_time=True)
     graph.start("reward", "push", demos=demos, use_sim_time=True)
-    learner = graph.start("learner", "push", demos=demos, out=out, steps=steps, algo=algo)
+    learner = graph.start("learner", "push", demos=demos, out=out, steps=steps, **settings)
     graph.insist("otil/arm")
     return learner
 
@@ -46,14 +51,13 @@ def keep_training(graph, done):
 
 def test_training_through_topics_improves_the_policy(graph, env, demos, tmp_path):
     run = Run(tmp_path / "run")
-    learner = start_training(graph, demos, run.folder, 5000)
+    learner = start_training(graph, demos, run.folder, 4000, set="updates_per_step=3")
     graph.processes.remove(learner)
     try:
         keep_training(graph, lambda: learner.popen.poll() is not None)
     finally:
         learner.close()
     assert learner.popen.returncode == 0, learner.log.read_text()
-    assert "relabelled" not in learner.log.read_text()
     graph.says("bridge", "disarmed")
 
     objective = Objective(load_demos([demos], env.layout.robot))
@@ -68,15 +72,74 @@ def test_training_through_topics_improves_the_policy(graph, env, demos, tmp_path
     assert policy.success_rate > clone.success_rate
 
 
-def test_an_interrupted_learner_keeps_its_experience(graph, demos, tmp_path):
+def test_faults_of_the_learner_and_the_reward_node_lose_no_episode(graph, demos, tmp_path):
     run = Run(tmp_path / "run")
-    learner = start_training(graph, demos, run.folder, 10**6, algo="sqil")
-    keep_training(graph, lambda: int(graph.diagnostics.get("learner", {}).get("steps", 0)))
-    assert graph.end(learner, signal.SIGINT) == 0
-    taken = run.history[-1]["steps"]
-    assert int(run.checkpoints[-1].stem) == taken > 0
-    graph.says("bridge", "disarmed")
+    ended = graph.collect(UInt8MultiArray, "otil/episode", episode_in)
+    learner = start_training(graph, demos, run.folder, 10**6, set="updates_per_step=1")
 
-    graph.start("learner", "push", demos=demos, out=run.folder, algo="sqil")
+    def after(more):
+        count = len(ended) + more
+        keep_training(graph, lambda: len(ended) >= count)
+
+    def restart():
+        return graph.start("learner", "push", demos=demos, out=run.folder, set="updates_per_step=1")
+
+    after(1)
+    graph.end(graph.processes[2], signal.SIGKILL)  # The reward node.
+    after(2)
+    graph.end(learner, signal.SIGKILL)
+    after(1)
+    learner = restart()
     graph.says("learner", "")
-    assert int(graph.diagnostics["learner"]["steps"]) == taken
+    resource.prlimit(learner.popen.pid, resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
+    graph.processes.remove(learner)
+    try:
+        keep_training(graph, lambda: learner.popen.poll() is not None)
+    finally:
+        learner.close()
+    assert "error: " in learner.log.read_text()
+    assert "Traceback" not in learner.log.read_text()
+    graph.insist("otil/disarm")
+    graph.pause(0.5)
+    learner, steps = restart(), sum(map(len, ended))
+    graph.says("learner", "")
+    graph.wait(lambda: graph.diagnostics["learner"]["steps"] == str(steps), "the missed episodes")
+    assert graph.end(learner, signal.SIGINT) == 0
+    stored = [
+        e for path in run.checkpoints for e in Parcel.from_bytes(path.read_bytes(), 0).episodes
+    ]
+    assert {e.name: e.actions.tolist() for e in stored} == {
+        e.name: e.actions.tolist() for e in ended
+    }
+    assert (len(stored), run.history[-1]["steps"]) == (len(ended), steps)
+
+
+def test_two_robots_fine_tune_one_policy(graph, env, demos, tmp_path):
+    main(
+        [
+            "train",
+            "--robot",
+            "push",
+            "--demos",
+            str(demos),
+            "--algo",
+            "bc",
+            "--out",
+            str(tmp_path / "bc"),
+        ]
+    )
+    for side in ("left", "right"):
+        graph.start("sim", "push", namespace=side)
+        graph.start("bridge", "push", namespace=side)
+    run = Run(tmp_path / "run")
+    learner = graph.start(
+        "learner", "push", demos=demos, out=run.folder, policy=tmp_path / "bc", robots="left, right"
+    )
+    for side in ("left", "right"):
+        graph.insist(f"{side}/otil/arm")
+    graph.wait(
+        lambda: len({p.name[:8] for p in run.folder.glob("received/*s")}) == 2, "both robots"
+    )
+    assert graph.end(learner) == 0
+    assert run.policy(0).to_bytes() == Run(tmp_path / "bc").policy().to_bytes()
+    assert "trial episodes" in (run.folder / "report.html").read_text()

@@ -5,7 +5,7 @@ import pytest
 from support import ARM, constant_policy, layout_of, save_run, variant
 
 from otil_ros.errors import OtilError
-from otil_ros.policy.policy import Policy
+from otil_ros.policy.policy import Explorer, Policy
 from otil_ros.policy.run import Run
 
 POLICY = constant_policy(layout_of(ARM), [0.5, 0.25])
@@ -53,3 +53,19 @@ def test_a_run_is_never_overwritten(tmp_path):
     with pytest.raises(OtilError, match="never overwritten"):
         save_run(tmp_path, ARM, [0, 0])
     assert Run(tmp_path).policy().act(np.zeros(2)).tolist() == [1, 1]
+
+
+def test_exploration_drifts_and_does_not_jump():
+    explorer = Explorer(replace(POLICY, noise=0.2, smoothing=0.95), np.random.default_rng(0))
+    wishes = np.array([explorer.act(np.zeros(2))[0] for _ in range(5000)])
+    assert wishes.std() == pytest.approx(0.2, rel=0.15)
+    assert np.diff(wishes).std() < 0.35 * wishes.std()
+
+
+def test_half_a_row_of_the_log_costs_only_that_row(tmp_path):
+    run = Run(save_run(tmp_path, ARM, [1, 1]))
+    run.log({"steps": 5, "length": 5})
+    with (tmp_path / "episodes.jsonl").open("a") as file:
+        file.write('{"steps": 1')
+    run.log({"steps": 9, "length": 4})
+    assert [row["steps"] for row in run.history] == [5, 9]

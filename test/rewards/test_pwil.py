@@ -89,7 +89,7 @@ def test_exact_distance_is_the_best_assignment():
 
 
 def test_exact_distance_refuses_past_its_limit():
-    points = np.arange(10_000.0)[:, None]
+    points = np.arange(12_000.0)[:, None]
     with pytest.raises(OtilError, match="limited to"):
         distance.wasserstein(points, points)
 

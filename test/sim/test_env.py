@@ -75,3 +75,21 @@ def test_a_bound_ends_the_episode(tmp_path):
 def test_a_model_that_does_not_fit_is_named(tmp_path, robot, cause):
     with pytest.raises(OtilError, match=cause):
         own_env(tmp_path, robot)
+
+
+def test_each_episode_draws_a_robot_from_the_files_ranges(tmp_path):
+    ranges = {"mass": [2, 3], "gains": 0.5, "delay": 0.12, "noise": 0.01, "shuffle_joints": True}
+    env = own_env(tmp_path, variant(OWN, sim=OWN["sim"] | {"randomise": ranges}))
+    nominal, masses, errors = own_env(tmp_path).world.model.body_mass[1], set(), []
+    for seed in range(30):
+        errors.append(env.reset(seed=seed)[0][0])
+        masses.add(env.world.model.body_mass[1] / nominal)
+    assert (len(masses), 2 <= min(masses) < max(masses) <= 3) == (30, True)
+    assert np.std(errors) == pytest.approx(0.01, rel=0.4)
+    assert env.world.model.actuator_gainprm[0, 0] == -env.world.model.actuator_biasprm[0, 1] == 150
+    assert len({tuple(env.world.sense(0)[0][1].name) for _ in range(20)}) == 2
+    moved = []
+    for _ in range(3):
+        env.step(np.array([0, 1]))
+        moved.append(abs(env.world.data.qvel[0]) > 1e-6)
+    assert moved == [False, False, True]

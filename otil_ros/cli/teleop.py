@@ -1,0 +1,43 @@
+"""Drive the robot with the keyboard, and record demos."""
+
+import argparse
+import sys
+import tempfile
+import termios
+import tty
+from contextlib import ExitStack
+from pathlib import Path
+
+from otil_ros.cli.common import add_graph, tell
+from otil_ros.errors import OtilError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_graph(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="start a recorder, for this folder")
+    parser.add_argument(
+        "--takeover", action="store_true", help="correct a policy, through the bridge"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from otil_ros.nodes.base import embedded
+    from otil_ros.nodes.local import Process
+    from otil_ros.nodes.teleop import TeleopNode
+
+    if not sys.stdin.isatty():
+        raise OtilError("teleop reads the keyboard: run it in a terminal")
+    keyboard, shared = sys.stdin.fileno(), {"robot": args.robot, "use_sim_time": args.sim_time}
+    with ExitStack() as stack:
+        options = embedded(args.namespace, **shared)
+        if args.out:
+            log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "recorder.log")
+            place = ("-r", f"__ns:={options['namespace']}")
+            recorder = Process("recorder", log, *place, out=args.out, **shared)
+            stack.callback(recorder.close)
+        stack.callback(termios.tcsetattr, keyboard, termios.TCSAFLUSH, termios.tcgetattr(keyboard))
+        node = stack.enter_context(TeleopNode(keyboard, tell, args.takeover, **options))
+        tty.setcbreak(keyboard)
+        if args.out:
+            node.while_alive(recorder)
+        node.work_until_signalled()

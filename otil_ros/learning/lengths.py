@@ -1,0 +1,38 @@
+"""How long episodes may run during training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otil_ros.demos.objective import Objective
+
+SHORT = 300  # Steps. A long task's start is its hardest part, and short episodes practise it.
+TRIAL_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """A robot's episodes run to the horizon. A Gymnasium task's long ones are stopped early."""
+
+    objective: Objective
+
+    @property
+    def _whole(self) -> int:
+        """In a task that the demos finish, the horizon is only as long as the longest of them."""
+        return self.objective.horizon * (2 if self.objective.ends_early else 1)
+
+    @property
+    def _are_cut(self) -> bool:
+        objective = self.objective
+        return not (objective.layout or objective.ends_early) and objective.horizon > 2 * SHORT
+
+    def exploring(self, taken: int) -> int:
+        share = np.random.default_rng(taken).choice([0.5, 0.5, 1, 2])
+        return int(share * max(SHORT, taken / 30)) if self._are_cut else self._whole
+
+    def trial(self, steps: int) -> list[int]:
+        """Up to five episodes, within 1,000 steps and an eighth of a run of `steps`."""
+        horizon = self.objective.horizon
+        if self._are_cut:
+            return [horizon // 3] * 3
+        return [self._whole] * max(1, min(5, min(TRIAL_STEPS, steps // 8) // horizon))

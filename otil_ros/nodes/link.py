@@ -1,0 +1,91 @@
+"""The way between a bridge and the learner: policies go one way, and whole episodes the other."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from rclpy.duration import Duration
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from otil_ros.demos.episode import Episode
+from otil_ros.demos.parcel import Parcel
+from otil_ros.errors import OtilError
+from otil_ros.nodes.base import OtilNode
+from otil_ros.policy.policy import Policy
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.messages import message_type
+
+_TYPE, POLICY_TOPIC, EPISODE_TOPIC = "std_msgs/msg/UInt8MultiArray", "otil/policy", "otil/episode"
+_NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# A learner that was away, or is started again, is sent the episodes that it has missed.
+_KEPT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def _wrap(payload: bytes) -> bytes:
+    message = message_type(_TYPE).blank()
+    message.data = np.frombuffer(payload, np.uint8)
+    return message_type(_TYPE).encode(message)
+
+
+def _unwrap(data: bytes) -> bytes:
+    return message_type(_TYPE).decode(data).data.tobytes()
+
+
+class LearnerLink:
+    """The bridge's end. A policy stays unopened until it is needed, so that it costs no tick."""
+
+    def __init__(self, node: OtilNode, layout: Layout) -> None:
+        self._node, self._about = node, {"signature": layout.signature}
+        self._data: bytes | None = None
+        self._token, self._sent = secrets.token_hex(4), 0
+        self._episodes = node.publisher(_TYPE, EPISODE_TOPIC, _KEPT)
+        node.listen(_TYPE, POLICY_TOPIC, self._keep, _NEWEST)
+
+    def _keep(self, data: bytes) -> None:
+        self._data = data
+
+    def policy(self) -> Policy | None:
+        return Policy.from_bytes(_unwrap(self._data)) if self._data and self.is_up else None
+
+    @property
+    def is_up(self) -> bool:
+        return bool(self._node.count_publishers(self._node.resolve_topic_name(POLICY_TOPIC)))
+
+    def send(self, episode: Episode) -> None:
+        self._sent += 1
+        named = replace(episode, name=f"{self._token}-{self._sent:06d}")
+        self._episodes.publish(_wrap(Parcel(self._about, [named]).to_bytes()))
+
+    def flush(self) -> None:
+        self._episodes.wait_for_all_acked(Duration(seconds=1))
+
+
+class RobotLink:
+    """The learner's end, for the robot in `namespace`; or in the node's own, if that is empty."""
+
+    def __init__(
+        self, node: OtilNode, layout: Layout, namespace: str, on_episode: Callable[[Episode], None]
+    ) -> None:
+        self._node, self._layout, self._on_episode = node, layout, on_episode
+        prefix = namespace and f"{namespace.rstrip('/')}/"
+        self.topic = node.resolve_topic_name(prefix + EPISODE_TOPIC)
+        self._policies = node.publisher(_TYPE, prefix + POLICY_TOPIC, _NEWEST)
+        node.listen(_TYPE, prefix + EPISODE_TOPIC, self._hear, _KEPT)
+
+    def _hear(self, data: bytes) -> None:
+        parcel, layout = Parcel.from_bytes(_unwrap(data), "an episode"), self._layout
+        state, action = (len(layout.state_names),), (len(layout.action_names),)
+        for episode in parcel.episodes:
+            parts = (episode.states, episode.actions, episode.next_states)
+            fits = [part.shape[1:] for part in parts] == [state, action, state]
+            if not fits or parcel.about.get("signature") != layout.signature:
+                raise OtilError("an episode comes from a bridge with another robot file")
+            self._on_episode(replace(episode, rewards=None))
+
+    @property
+    def is_up(self) -> bool:
+        return bool(self._node.count_publishers(self.topic))
+
+    def send(self, policy: Policy) -> None:
+        self._policies.publish(_wrap(policy.to_bytes()))

@@ -1,0 +1,47 @@
+"""Subscriptions that take on their publishers' quality of service."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from otil_ros.nodes.base import OtilNode
+
+
+def publishers(node: Any, topic: str) -> list[Any]:
+    return list(node.get_publishers_info_by_topic(node.resolve_topic_name(topic)))
+
+
+def suited_qos(offers: list[Any], depth: int, latched: bool = False) -> QoSProfile:
+    """Reliable wherever every publisher is; a reliable reader hears no other."""
+    profiles = [offer.qos_profile for offer in offers]
+    qos = QoSProfile(depth=depth)
+    if any(profile.reliability != ReliabilityPolicy.RELIABLE for profile in profiles):
+        qos.reliability = ReliabilityPolicy.BEST_EFFORT
+    if latched and all(p.durability == DurabilityPolicy.TRANSIENT_LOCAL for p in profiles):
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    return qos
+
+
+@dataclass
+class Subscription:
+    node: OtilNode
+    topic: str
+    kind: str
+    callback: Callable[[bytes], None]
+    depth: int
+    latched: bool = False
+
+    def __post_init__(self) -> None:
+        self._handle: Any = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.offers = publishers(self.node, self.topic)
+        qos = suited_qos(self.offers, self.depth, self.latched)
+        if self._handle:
+            if not self.offers or qos == self._handle.qos_profile:
+                return
+            self.node.destroy_subscription(self._handle)
+        self._handle = self.node.listen(self.kind, self.topic, self.callback, qos)

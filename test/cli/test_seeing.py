@@ -1,0 +1,144 @@
+"""`otil init`, `otil inspect`, `otil score --plot` and a run's report."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from support import (
+    ARM,
+    arm_messages,
+    array,
+    joint_state,
+    layout_of,
+    ramp,
+    save_npz,
+    save_robot,
+    write_bag,
+)
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from otil_ros.demos.load import load_demos
+from otil_ros.demos.objective import Objective
+from otil_ros.errors import OtilError
+from otil_ros.policy.run import Run
+from otil_ros.rewards import distance
+from otil_ros.robot.file import load_robot
+from otil_ros.robot.guard import Guard
+from otil_ros.robot.layout import Layout
+from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.operator import scripted_episode
+
+
+@pytest.mark.parametrize(
+    ("bag", "states", "actions", "seconds"),
+    [
+        ("neato-drive-v4", 6, 2, 24.5),
+        ("turtlesim-jazzy", 4, 2, 19.6),
+        ("rover-arm-mcap", 10, 0, 86.5),
+        ("odom-renamed-file", 6, 0, 35.6),
+    ],
+)
+def test_a_draft_works_as_it_is(otil, data, bag, states, actions, seconds):
+    path = data / "bags" / bag
+    Path("robot.yaml").write_text(otil("init", path)["robot_file"])
+    found = otil("inspect", path, "--robot", "robot.yaml", "--no-plot")
+    assert (len(found["state_names"]), len(found["action_names"])) == (states, actions)
+    assert [episode["seconds"] for episode in found["episodes"]] == [
+        pytest.approx(seconds, abs=0.6)
+    ]
+    [score] = otil("score", path, "--demos", path, "--robot", "robot.yaml")["episodes"]
+    assert score["wasserstein"] == 0
+    if actions:
+        otil("train", "--robot", "robot.yaml", "--demos", path, "--algo", "bc", "--out", "run")
+
+
+def test_a_bag_with_no_state_is_listed_and_not_drafted(otil, data):
+    [bag] = otil("inspect", data / "bags" / "rosbag2-split-db3")["bags"]
+    assert bag["messages"] == 6074
+    with pytest.raises(SystemExit, match=r"no state topic, .* /effort_controller/commands"):
+        otil("init", data / "bags" / "iiwa-cmd-only")
+
+
+def test_a_draft_finds_an_arrays_joints_keeps_odd_names_and_cannot_move_a_robot(otil, tmp_path):
+    names = ["yes", "a: b # c\nd"]
+    messages = []
+    for tick in range(101):
+        first, second = ramp(tick / 100)
+        messages.append(
+            (tick / 100, "/arm/joint_states", joint_state(**{names[0]: first, names[1]: second}))
+        )
+        messages.append((tick / 100, "/arm/controller/commands", array(second, first)))
+    draft = yaml.safe_load(otil("init", write_bag(tmp_path, messages))["robot_file"])
+    assert (draft["state"][0]["joints"], draft["action"][0]["joints"]) == (names, names[::-1])
+    assert (draft["rate"], draft["horizon"]) == (20, 1)
+    with pytest.raises(OtilError, match="`low` and `high`"):
+        Guard(layout_of(draft))
+
+
+def test_inspect_names_the_odd_demo_out_and_what_is_constant(otil, tmp_path):
+    for reach in (1, 0.95, 0.3, 1.05):
+        write_bag(tmp_path / "$demos_$", arm_messages(1, lambda t, r=reach: (r * ramp(t)[0], 0)))
+    found = otil("inspect", "$demos_$", "--robot", save_robot(tmp_path, ARM))
+    first = found["episodes"][0]
+    assert found["odd_one_out"].endswith("episode_0003")
+    assert first["constant"] == ["joint_states:elbow.position", "commands:elbow.position"]
+    assert (first["rates"]["commands"], first["gaps"]["commands"]) == pytest.approx(
+        (100, 0.01), 0.02
+    )
+    assert Path(found["plot"]).read_bytes().startswith(b"\x89PNG")
+    otil("score", "$demos_$", "--demos", "$demos_$", "--robot", "arm.yaml", "--plot", "why.svg")
+    assert "$" not in Path("why.svg").read_text()
+    assert "episode_0003" in Path("why.svg").read_text()
+
+
+@pytest.mark.parametrize("match", ["nearest", "pooled"])
+def test_each_step_is_matched_to_its_place_in_its_demo(tmp_path, match):
+    for sign in (-1, 1):
+        write_bag(tmp_path, arm_messages(2, lambda t, s=sign: (s * (0.1 + t / 4), 0)))
+    demos = load_demos([tmp_path], layout_of(ARM).robot)
+    found = Objective(demos, overrides={"match": match, "capacity": False}).matches(
+        demos.episodes[1]
+    )
+    assert (set(found.demos), found.steps.tolist(), found.gaps.max()) == ({1}, list(range(40)), 0)
+
+
+def test_the_exact_distance_is_the_same_in_little_memory_and_absent_past_its_limit(
+    otil, monkeypatch
+):
+    np.savez("a.npz", observations=np.random.default_rng(0).random((3, 60, 4)))
+
+    def distances():
+        return [
+            row["wasserstein"] for row in otil("score", "a.npz", "--demos", "a.npz")["episodes"]
+        ]
+
+    dense = distances()
+    monkeypatch.setattr(distance, "DENSE_PAIRS", 0)
+    assert distances() == pytest.approx(dense, rel=1e-9)
+    monkeypatch.setattr(distance, "MAX_PAIRS", 100)
+    assert distances() == [None] * 3
+
+
+def test_a_run_leaves_logs_and_a_report_that_stands_alone(otil, tmp_path):
+    env = RobotEnv(Layout(load_robot("push")))
+    demos = save_npz(tmp_path / "<b>$demos.npz", [scripted_episode(env, n)[0] for n in range(3)])
+    for steps in (240, 400):
+        otil("train", "--robot", "push", "--demos", demos, "--out", "run", "--steps", steps)
+    logs = EventAccumulator("run/tensorboard").Reload()
+    logged = sorted(
+        (e.step, e.value) for g in ("trial", "exploring") for e in logs.Scalars(f"{g}/distance")
+    )
+    assert logged == [
+        (row["steps"], pytest.approx(row["distance"])) for row in Run(Path("run")).history
+    ]
+    page = Path("run/report.html").read_text()
+    assert "&lt;b&gt;$demos.npz" in page
+    assert "demo to demos" in page
+    assert not re.search(r'(src|href)="(?!#|data:)', page)
+    moving = json.loads(re.search(r"clips} = (.*);", page)[1])
+    demo = np.array(moving["clips"][0])
+    assert (moving["what"], len(demo)) == ("the model", 80)
+    assert np.abs(demo[-1, 0, :2] - demo[-1, -1, :2]).max() < 50  # The block ends on its target.
