@@ -19,10 +19,23 @@
   <exec_depend>launch_xml</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
-  <!-- The other Python libraries come from pip: setup.py lists them. -->
+  <!-- Some of these are older than setup.py asks, and mcap, POT, safetensors and zstandard have no
+       rosdep key. `make setup` adds what is lacking. -->
+  <exec_depend>python3-gymnasium-pip</exec_depend>
+  <exec_depend>python3-imageio</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tensorboard-pip</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

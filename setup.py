@@ -1,10 +1,12 @@
 """Metadata lives here: a [project] table in pyproject.toml can make colcon skip executables."""
 
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "otil_ros"
+ROBOT = Path(__file__).resolve().parent / "requirements" / "robot.txt"
 NODES = ["reward", "recorder", "bridge", "learner", "sim"]
 MESSAGES = [
     "diagnostic-msgs",
@@ -32,23 +34,14 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     install_requires=[
+        *(line for line in ROBOT.read_text().splitlines() if not line.startswith("#")),
         "gymnasium>=1.0",
         "imageio",  # Gymnasium's MuJoCo tasks import it.
         "matplotlib>=3.7",
-        "mcap>=1.5",
         "mujoco>=3.2",
-        "numba>=0.59",
-        "numpy>=1.24",
-        "POT>=0.9.7",
-        "pydantic>=2.6",
-        "PyYAML",
-        "rosbags>=0.11",
-        "safetensors",
-        "scipy",
         "tensorboard",
         "torch>=2.4",
         "tqdm",
-        "zstandard",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],

@@ -78,7 +78,10 @@ def wire(folder: Path) -> None:
         rng, began, lost, passed = random.Random(0), None, 0, 0
         while hosts[0].poll() is None:
             for tap in select.select(taps, [], [], 0.001)[0]:
-                frame, now = os.read(tap, 65536), time.monotonic()
+                try:
+                    frame, now = os.read(tap, 65536), time.monotonic()
+                except OSError:  # That host has ended.
+                    continue
                 began = began or (now if any(folder.glob("*.sent")) else None)
                 if rng.random() < LOSS or (began and PARTITION[0] < now - began < PARTITION[1]):
                     lost += 1

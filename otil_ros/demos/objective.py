@@ -74,9 +74,16 @@ class Objective:
 
         groups = [self.atoms(demo) for demo in self.demos]
         scale = spread(np.vstack(groups), settings.min_scale)
-        self.beta = settings.beta or _beta(self.demos, scale)
+        self.stride = _stride(self.demos, scale)
+        """The size of the demos' typical step, in their deviations."""
+        self.beta = settings.beta or round(
+            float(np.clip(STRIDE_COST / self.stride, *BETA_RANGE)), 2
+        )
         if not settings.standardise:
             scale = np.ones_like(scale)
+        if layout:
+            weights = layout.weights[: len(scale)]
+            scale = scale * math.sqrt(np.mean(weights**2)) / weights
         self.scale = scale
         if settings.match == "pooled":
             groups = [np.vstack(groups)]
@@ -156,7 +163,6 @@ class Objective:
         return Score(len(episode), earned, matched.greedy_cost(atoms), exact)
 
 
-def _beta(demos: list[Episode], scale: Floats) -> float:
+def _stride(demos: list[Episode], scale: Floats) -> float:
     changes = np.vstack([demo.next_states - demo.states for demo in demos])
-    stride = math.sqrt(np.mean((changes / scale[: changes.shape[1]]) ** 2))
-    return round(float(np.clip(STRIDE_COST / max(stride, 1e-9), *BETA_RANGE)), 2)
+    return max(math.sqrt(np.mean((changes / scale[: changes.shape[1]]) ** 2)), 1e-9)

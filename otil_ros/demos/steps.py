@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ STEP_TOPIC = "otil/step"
 SCORED_TOPIC = "otil/scored_step"
 _FORMAT = "otil-step/1"
 _HEAD = 6
+_OUTCOMES = {0, *Outcome}
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,11 @@ class StepCodec:
             raise OtilError("a step comes from a node with another robot file")
         episode, index, stamp, outcome, policy, reward = message.data[:_HEAD].tolist()
         body = message.data[_HEAD:]
-        if outcome not in (0, *Outcome) or not np.isfinite([episode, index, stamp, policy]).all():
+        if outcome not in _OUTCOMES or not math.isfinite(episode + index + stamp + policy):
             raise OtilError("a step has no valid number")
         if len(body) != (0 if outcome else 2 * self._state + self._action):
             raise OtilError(f"a step has the wrong width, {len(body)}")
-        if not np.isfinite(body).all():
+        if not math.isfinite(sum(body.tolist())):
             raise OtilError("a step has a NaN")
         middle = self._state + self._action
         return Step(

@@ -43,6 +43,8 @@ class Agent:
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         method = METHODS[algo]
         chosen = suited_to(objective, plan.start is not None) | method.settings | overrides
+        if signature.get("discrete"):  # There is nothing between two such actions.
+            chosen |= {"blur": 0}
         if objective.state_only:
             chosen |= {"clone": False, "fill_buffer": False}
         self.settings = validated(

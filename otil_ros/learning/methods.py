@@ -23,7 +23,7 @@ METHODS = {
     "sqil": Method(
         SQILLabels,
         SAC,
-        {"clone": False, "demo_share": 0.5, "warm_up": 0},
+        {"clone": False, "demo_share": 0.5, "warm_up": 0, "blur": 0.2},
     ),
     "gail": Method(GAILLabels, TD3),
     "bc": Method(PWILLabels, TD3),  # The clone that PWIL starts from; it takes no steps.

@@ -87,14 +87,28 @@ class Replay:
     def batch(self) -> Batch:
         """A batch for an update, mixed as the settings say."""
         settings, size, shown = self._settings, self._settings.batch, self._corrections.end
+        demos = round(size * settings.demo_share)
         if not (settings.fill_buffer and shown):
-            return self.sample(size, 0)
-        if settings.balanced:
-            return self.sample(size, round(size * settings.demo_share))
-        share = shown / (shown + self._experience.end - self._experience.first)
-        return self.sample(size, int((torch.rand(size) < share).sum()))
+            demos = 0
+        elif not settings.balanced:
+            share = shown / (shown + self._experience.end - self._experience.first)
+            demos = int((torch.rand(size) < share).sum())
+        rows = self._draw(size, demos)
+        if not settings.blur:
+            return self._split(rows, demos)
+        shares = torch.empty_like(rows[:, :1]).uniform_(0, settings.blur)
+        batch = self._split(
+            rows.lerp_(self._draw(size, 0 if demos < size else size), shares), demos
+        )
+        noise = torch.randn_like(batch.states).mul_(0.75 * settings.blur)
+        batch.states.add_(noise)
+        batch.later_states.add_(noise)
+        return batch
 
     def sample(self, size: int, demos: int) -> Batch:
+        return self._split(self._draw(size, demos), demos)
+
+    def _draw(self, size: int, demos: int) -> Tensor:
         places = torch.empty(size, dtype=torch.int64, device=self._device)
         if demos:
             places[:demos].random_(self._corrections.end)
@@ -105,7 +119,9 @@ class Replay:
                 places[demos : (demos + size) // 2].random_(self._own, end)
             else:
                 places[demos:].random_(first, end)
-        rows = self._table.index_select(0, places)
+        return self._table.index_select(0, places)
+
+    def _split(self, rows: Tensor, demos: int) -> Batch:
         parts = (*rows.split_with_sizes(self._widths, 1), rows[:, : self._pair], demos)
         return Batch._make(parts)
 

@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from otil_ros.demos.objective import Objective
 from otil_ros.robot.spec import NonNegative, Positive, Section
 
+LONG_STRIDE = 0.67
+
 Share = Annotated[float, Field(ge=0, le=1)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
 
@@ -18,6 +20,9 @@ class Settings(Section):
     balanced: bool = True  # If not, a demo's step is as likely to be drawn as any other.
     fill_buffer: bool = True  # Whether the critic learns from the demos.
     demo_reward: Share = 0.5  # PWIL's label for the demos, as a share of alpha.
+    # Moves each drawn step up to this share of the way to another, and adds noise to its state.
+    # Without it, a critic of constant labels tells the demos apart by details that it cannot steer.
+    blur: Share = 0
     buffer: Annotated[int, Field(ge=1, le=10**7)] = 300_000  # Steps of experience kept.
     updates_per_step: PositiveInt = 1
     gamma: BelowOne = 0.98
@@ -42,17 +47,21 @@ class Settings(Section):
     clone_boost: NonNegative = 30.0  # Added to it at first, while the critic knows little.
     clone_half_life: Positive = 5000  # The updates in which the boost halves.
     temperature: Positive = 0.1  # Soft Q-learning's; and the soft actor-critic's at the start.
-    entropy: Annotated[float, Field(ge=-5, le=0.6)] = -0.5  # Its aim, for each action.
+    entropy: Annotated[float, Field(ge=-5, le=0.6)] = -1.0  # Its aim, for each action.
     entropy_backup: bool = False  # Whether values include future entropy, as in the papers.
 
 
 def suited_to(objective: Objective, is_tuning: bool) -> dict[str, Any]:
     """The defaults that follow from the demos, and from starting with a trained policy."""
-    suited = {"clone_weight": Settings().clone_weight * min(len(objective.demos) / 10, 1)}
-    if objective.layout:  # Teleoperated: a long fit would learn the tremor and the pauses.
+    defaults, coverage = Settings(), min(len(objective.demos) / 10, 1)
+    suited = {"clone_weight": defaults.clone_weight * coverage}
+    if objective.layout:  # Teleoperated: a close fit would learn the tremor and the pauses.
         suited |= {"jitter": 0, "clone_updates": 1000, "clone_rate": 1e-3, "clone_boost": 3}
+        suited |= {"clone_weight": coverage, "model_share": 0.9, "lookahead": 3}
+    elif objective.stride > LONG_STRIDE:  # Each step does much, so fewer need to be looked ahead.
+        suited |= {"lookahead": 2, "gamma": 0.96, "actor_slowing": 60_000}
     if objective.ends_early:  # What matters is how it ends, which may be far off.
         suited |= {"gamma": 0.99}
     if is_tuning:
-        suited |= {"clone_boost": 0, "actor_rate": Settings().actor_rate / 3}
+        suited |= {"clone_boost": 0, "actor_rate": defaults.actor_rate / 3}
     return suited

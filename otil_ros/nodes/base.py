@@ -93,7 +93,12 @@ class OtilNode(Node):
         return self.create_publisher(ros_class(kind), topic, qos, event_callbacks=quiet)
 
     def listen(
-        self, kind: str, topic: str, callback: Callable[[bytes], None], qos: QoSProfile | int
+        self,
+        kind: str,
+        topic: str,
+        callback: Callable[[bytes], None],
+        qos: QoSProfile | int,
+        group: Any = None,
     ) -> Any:
         """Subscribe to a topic's bytes. A bad message is reported, and the node carries on."""
 
@@ -108,7 +113,13 @@ class OtilNode(Node):
 
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(
-            ros_class(kind), topic, receive, qos, event_callbacks=quiet, raw=True
+            ros_class(kind),
+            topic,
+            receive,
+            qos,
+            callback_group=group,
+            event_callbacks=quiet,
+            raw=True,
         )
 
     def serve(self, name: str, handler: Callable[[], str]) -> None:

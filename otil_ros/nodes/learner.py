@@ -19,7 +19,7 @@ from otil_ros.robot.file import ros_names
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.problem import RobotProblem
 
-UPDATES_PER_SECOND, MOST_PER_STEP = 50, 5  # A robot is slow, so there is time to learn more.
+UPDATES_PER_SECOND, MOST_PER_STEP = 30, 3  # A robot is slow, so there is time to learn more.
 _VERSIONS = 2**32  # On the wire, a policy's version starts with its run's id.
 
 

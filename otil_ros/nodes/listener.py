@@ -23,7 +23,8 @@ class Listener:
     """Subscribes to a robot's state and command topics.
 
     `on_jump` gets the description of a clock jump. `on_message` gets each topic's key and bytes,
-    after the sampler has had them, and whether or not it could use them.
+    after the sampler has had them, and whether or not it could use them. With `polled`, messages
+    are heard only at `poll` and `problem`, and only those that are not superseded are decoded.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Listener:
         on_jump: Callable[[str], object] = lambda jump: None,
         on_message: Callable[[str, bytes], None] = lambda key, data: None,
         depth: int = 20,
+        polled: bool = False,
     ) -> None:
         self.sampler = Sampler(layout)
         self._node, self._on_jump, self._on_message, self._depth = node, on_jump, on_message, depth
@@ -44,14 +46,14 @@ class Listener:
         self._waiting = False
         self._subscriptions: dict[str, Subscription] = {}
         latched = {spec.key for spec in layout.robot.state if spec.max_age == math.inf}
+        self._polled = list(self.signals) if polled else []
         for key, signal in self.signals.items():
-            self.follow(
-                signal.spec.topic, signal.spec.type, partial(self._hear, key), key in latched
-            )
+            hear = None if polled else partial(self._hear, key)
+            self.follow(signal.spec.topic, signal.spec.type, hear, key in latched)
         node.every(0.25, self._look_around)
 
     def follow(
-        self, topic: str, kind: str, callback: Callable[[bytes], None], latched: bool = False
+        self, topic: str, kind: str, callback: Callable[[bytes], None] | None, latched: bool = False
     ) -> None:
         subscription = Subscription(self._node, topic, kind, callback, self._depth, latched)
         self._subscriptions[topic.lstrip("/")] = subscription
@@ -66,6 +68,16 @@ class Listener:
         finally:
             self._on_message(key, data)
 
+    def poll(self) -> float:
+        """Hear what has come, and return the robot's time."""
+        now = self.now()
+        for key in self._polled:
+            if found := self._subscriptions[key].take():
+                self._counts[key] += len(found)
+                for problem in self.sampler.hear_many(key, [now] * len(found), found.__getitem__):
+                    self._node.warn_once(problem)
+        return now
+
     def now(self) -> float:
         """The robot's time. If it has jumped, all that was heard is void."""
         now = self._node.now()
@@ -76,7 +88,7 @@ class Listener:
 
     def problem(self, key: str | None = None) -> str | None:
         """Why the state, or its part on the topic `key`, cannot be trusted now."""
-        now, steady = self.now(), time.monotonic()
+        now, steady = self.poll(), time.monotonic()
         for each, watch in self._conflicts.items():
             if key in (None, each) and (conflict := watch.conflict(steady)):
                 names = sorted(offer.node_name for offer in self._subscriptions[each].offers)
@@ -134,11 +146,11 @@ class Listener:
 
     def status(self, doing: str, figures: dict[str, Any]) -> tuple[bool, str, dict[str, Any]]:
         """A node's diagnostics, with each topic's rate and age."""
+        diagnosis = self.problem() and self.diagnosis()
         rates = {f"{key} rate (Hz)": rate for key, rate in self.rates().items()}
         ages = {
             f"{topic} age (s)": round(age, 3)
             for topic, age in self.sampler.ages(self.now()).items()
         }
-        diagnosis = self.problem() and self.diagnosis()
         text = f"waiting: {diagnosis}" if diagnosis else doing
         return not diagnosis, text, figures | rates | ages

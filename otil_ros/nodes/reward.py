@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import struct
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -13,12 +14,13 @@ from otil_ros.demos.objective import Objective
 from otil_ros.demos.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.nodes.base import RECENT_STEPS, STEPS, OtilNode, run
 from otil_ros.nodes.listener import Listener
-from otil_ros.rewards.distance import load_solver
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type, set_time
 from otil_ros.robot.sampler import Transition
 
+POLL_RATE = 20.0  # Hz. A message's age is counted from the tick or poll at which it is heard.
 _PLAIN, _STAMPED = "std_msgs/msg/Float64", "geometry_msgs/msg/Vector3Stamped"
+_FLOAT64 = struct.Struct("<xBxxd")  # As little-endian CDR.
 
 
 class RewardNode(OtilNode):
@@ -32,17 +34,18 @@ class RewardNode(OtilNode):
         for note in demos.notes:
             self.get_logger().info(note)
         self._objective = Objective(demos)
-        load_solver()
         layout = Layout(self.robot)
         self._codec = StepCodec(layout)
-        self._plain, self._stamped = message_type(_PLAIN).blank(), message_type(_STAMPED).blank()
+        self._stamped = message_type(_STAMPED).blank()
         self._plain_out = self.publisher(_PLAIN, "otil/reward", STEPS)
         self._stamped_out = self.publisher(_STAMPED, "otil/reward_stamped", STEPS)
         self._scored_out = self.publisher(STEP_TYPE, SCORED_TOPIC, STEPS)
         self._name, self._count = f"{self.get_namespace()}#{secrets.token_hex(4)}", 0
         self._begin(Step(self._name, 0, 0, 0.0))
-        self._listener = Listener(self, layout, self._clock_jumped)
+        self._listener = Listener(self, layout, self._clock_jumped, depth=500, polled=True)
         self._timer = self.ticker(1 / self.robot.rate, self._tick)
+        if self.robot.rate < POLL_RATE:
+            self.ticker(1 / POLL_RATE, self._poll)
         self.listen(STEP_TYPE, STEP_TOPIC, self._follow, RECENT_STEPS)
         self.serve("otil/reset", self._reset)
 
@@ -53,15 +56,17 @@ class RewardNode(OtilNode):
         self._rewards: list[float] = []
         self._outcome: Outcome | None = None
 
+    def _poll(self) -> None:
+        self._listener.poll()
+
     def _tick(self) -> None:
-        now = self._listener.now()
-        if not (self._current.driven or self._outcome) and (
-            step := self._listener.sampler.tick(now)
-        ):
-            self._score(
-                replace(self._current, index=len(self._rewards), stamp=now, transition=step)
-            )
-            if len(self._rewards) == self.robot.steps:
+        now = self._listener.poll()
+        if self._current.driven or self._outcome:
+            self._timer.cancel()
+        elif step := self._listener.sampler.tick(now):
+            index = len(self._rewards)
+            self._score(replace(self._current, index=index, stamp=now, transition=step))
+            if index + 1 == self.robot.steps:
                 self._end(Outcome.TIMEOUT)
 
     def _follow(self, data: bytes) -> None:
@@ -83,8 +88,7 @@ class RewardNode(OtilNode):
     def _score(self, step: Step) -> None:
         assert step.transition
         reward = self._objective.step(step.transition.state, step.transition.action)
-        self._plain.data = reward
-        self._plain_out.publish(message_type(_PLAIN).encode(self._plain))
+        self._plain_out.publish(_FLOAT64.pack(1, reward))
         vector = self._stamped.vector
         vector.x, vector.y, vector.z = reward, step.episode, step.index
         set_time(self._stamped.header.stamp, step.stamp)
@@ -114,7 +118,7 @@ class RewardNode(OtilNode):
         summary = self._summary()
         self._count += 1
         self._begin(Step(self._name, self._count, 0, 0.0))
-        self._listener.sampler.restart(self._listener.now())
+        self._listener.sampler.restart(self._listener.poll())
         self._timer.reset()
         self._tick()
         return json.dumps(summary)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from otil_ros.nodes.base import OtilNode
@@ -24,12 +25,19 @@ def suited_qos(offers: list[Any], depth: int, latched: bool = False) -> QoSProfi
     return qos
 
 
+class _Unattended(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 @dataclass
 class Subscription:
+    """With no `callback`, messages wait for `take`, at a fraction of the executor's cost."""
+
     node: OtilNode
     topic: str
     kind: str
-    callback: Callable[[bytes], None]
+    callback: Callable[[bytes], None] | None
     depth: int
     latched: bool = False
 
@@ -44,4 +52,13 @@ class Subscription:
             if not self.offers or qos == self._handle.qos_profile:
                 return
             self.node.destroy_subscription(self._handle)
-        self._handle = self.node.listen(self.kind, self.topic, self.callback, qos)
+        group = None if self.callback else _Unattended()
+        callback = self.callback or (lambda data: None)
+        self._handle = self.node.listen(self.kind, self.topic, callback, qos, group)
+
+    def take(self) -> list[bytes]:
+        found, subscription = [], self._handle
+        with subscription.handle:
+            while taken := subscription.handle.take_message(subscription.msg_type, True):
+                found.append(taken[0])
+        return found

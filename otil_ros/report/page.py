@@ -74,9 +74,9 @@ def _verdict(recent: Rows, usual: list[float]) -> str:
             text + "With more demos, their distance to each other would say what is close enough."
         )
     return text + (
-        f"The demos are {min(usual):.2f} to {max(usual):.2f} from each other. Training has "
-        "converged when trials run to their end, and their distance has levelled off near that "
-        "band. Trials have a little noise, which adds to it."
+        f"The demos, or the halves of the only one, are {min(usual):.2f} to {max(usual):.2f} "
+        "from each other. Training has converged when trials run to their end, and their distance "
+        "has levelled off in or below that band. Trials have a little noise, which adds to it."
     )
 
 

@@ -43,15 +43,15 @@ def wasserstein(first: Floats, second: Floats) -> float:
         {"numItermax": 10**9, "log": True},
     )
     if len(a) * len(b) <= DENSE_PAIRS:
-        cost, log = load_solver().emd2(*masses, cdist(a, b), **options)
+        cost, log = _solver().emd2(*masses, cdist(a, b), **options)
     else:
-        cost, log = load_solver().lp.emd2_lazy(a, b, *masses, "euclidean", **options)
+        cost, log = _solver().lp.emd2_lazy(a, b, *masses, "euclidean", **options)
     if log["warning"]:
         raise OtilError(f"the exact distance was not found: {log['warning']}")
     return float(cost)
 
 
-def load_solver() -> Any:
+def _solver() -> Any:
     """Import POT without the deep-learning libraries that it would pull in."""
     backends = ("PYTORCH", "JAX", "CUPY", "TENSORFLOW")
     added = {f"POT_BACKEND_DISABLE_{name}" for name in backends} - set(os.environ)

@@ -1,7 +1,5 @@
 """PWIL against whichever demo suits the episode best."""
 
-import numpy as np
-
 from otil_ros.arrays import Floats
 from otil_ros.rewards.pwil import PWIL
 
@@ -20,15 +18,15 @@ class Nearest:
     def reset(self) -> None:
         for coupling in self.couplings:
             coupling.reset()
-        self._behind = np.zeros(len(self.couplings))
+        self._behind = [0.0] * len(self.couplings)
 
     def step(self, x: Floats) -> float:
-        gains = [coupling.step(x) for coupling in self.couplings] - self._behind
-        reward = float(gains.max())
-        self._behind = reward - gains
+        gains = [c.step(x) - behind for c, behind in zip(self.couplings, self._behind, strict=True)]
+        reward = max(gains)
+        self._behind = [reward - gain for gain in gains]
         return reward
 
     @property
     def leader(self) -> PWIL:
         """The coupling that has paid most so far."""
-        return self.couplings[self._behind.argmin()]
+        return self.couplings[self._behind.index(min(self._behind))]

@@ -51,6 +51,9 @@ class Layout:
             raise OtilError(f"a robot is limited to {MAX_WIDTH:,} numbers, not {len(self.names):,}")
         self._plan_state()
         self._plan_action()
+        weights = [c.signal.spec.weight for c in (*self.state, *self.action) for _ in c.places]
+        self.weights = np.array(weights)[[*self._sources, *range(self.sensed, len(self.names))]]
+        """How much each coordinate of the state, and then of the command, counts in the reward."""
 
     def _add(self, spec: TopicSpec) -> Channel:
         definition, folders = self._definitions.get(spec.type, ""), tuple(self.robot.definitions)

@@ -15,6 +15,7 @@ PRESETS = {
         "demo_reward": 1,
         "clone": False,
         "lookahead": 1,
+        "blur": 0,
         "entropy_backup": True,
     },
 }

@@ -75,6 +75,7 @@ class TopicSpec(Section):
     joints: Names = []
     fields: Names = []
     size: Annotated[int, Field(gt=0, le=10_000)] | None = None
+    weight: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
 
     @field_validator("type")
     @classmethod

@@ -20,8 +20,7 @@ from otil_ros.sim.operator import scripted_episode
 
 @pytest.mark.filterwarnings("ignore:.*WARN", "ignore:We recommend")
 def test_it_passes_check_env_and_trains_under_stable_baselines(graph, tmp_path):
-    from stable_baselines3 import SAC
-
+    SAC = pytest.importorskip("stable_baselines3").SAC
     demo = scripted_episode(RobotEnv(Layout(load_robot("dock"))), 0)[0]
     graph.start("sim", "dock", publish_clock=True, speed=4.0)
     graph.insist("sim/reset")

@@ -4,13 +4,13 @@ import shutil
 import signal
 import subprocess
 import time
+from importlib import import_module
 from importlib.metadata import distribution
 from xml.etree import ElementTree
 
 import pytest
 from support import ROOT, save_npz, save_run
 
-from otil_ros.nodes.base import OtilNode
 from otil_ros.nodes.domain import _LEAKS
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
@@ -40,7 +40,7 @@ def test_launch_files_use_real_executables_and_parameters(name):
     for node in launch.iter("node"):
         point = executables[node.get("exec")]
         assert callable(point.load())
-        [kind] = [kind for kind in OtilNode.__subclasses__() if kind.__module__ == point.module]
+        kind = getattr(import_module(point.module), node.get("exec").title().replace("_", ""))
         assert {param.get("name") for param in node} <= {"robot", "use_sim_time", *kind.parameters}
         assert node.get("namespace") == "$(var namespace)"
     declared = {each.get("name") for each in (*launch.findall("arg"), *launch.findall("let"))}

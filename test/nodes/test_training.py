@@ -51,7 +51,7 @@ def keep_training(graph, done):
 
 def test_training_through_topics_improves_the_policy(graph, env, demos, tmp_path):
     run = Run(tmp_path / "run")
-    learner = start_training(graph, demos, run.folder, 4000, set="updates_per_step=3")
+    learner = start_training(graph, demos, run.folder, 4000)
     graph.processes.remove(learner)
     try:
         keep_training(graph, lambda: learner.popen.poll() is not None)
