@@ -100,11 +100,13 @@ def wire(folder: Path) -> None:
     run = Run(folder / "run")
     got = {episode.name: len(episode) for episode in Journal(run).episodes()}
     whole = [path for path in sent if got.get(path.stem) == int(path.read_text())]
+    lasts = {name[:8]: name for name in sorted(got)}
+    late = [path for path in sent if path.stem > lasts[path.stem[:8]]]
     print(
         f"The learner ended with status {hosts[0].returncode} at step {run.history[-1]['steps']}, "
         f"{seconds:.0f} s after the first episode. Frames: {passed:,} passed, {lost:,} lost.\n"
-        f"Episodes: {len(sent)} sent by {len({path.stem[:8] for path in sent})} robots, "
-        f"{len(whole)} received whole, {Journal(run).dropped} counted as dropped."
+        f"Episodes: {len(sent)} sent by {len(lasts)} robots; {len(whole)} received whole, "
+        f"{Journal(run).dropped} counted as dropped, {len(late)} after the learner had its steps."
     )
 
 

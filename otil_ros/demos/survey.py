@@ -100,6 +100,7 @@ class Survey:
             is_usual = last in ("joint_states", "odom", "cmd_vel", "commands", "joint_trajectory")
             order = list(POSES).index(topic.type) if topic.type in POSES else 0
             is_unobeyed = role in ("drive", "joint command") and name not in self.obeyed
+            order += bool(role == "joint command" and re.search("effort|torque|velocity", name))
             return is_unobeyed, order, not is_usual, name.count("/"), -len(topic.times), name
 
         least = 2 if role in ("joints", "pose") else 1

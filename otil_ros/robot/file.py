@@ -13,7 +13,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.spec import Robot, RosNames, Section
 
 PRESETS = Path(__file__).parent.parent / "config"
-MAX_BYTES = 256 * 1024
+MAX_BYTES, MAX_KEYS = 256 * 1024, 20_000
 
 Schema = TypeVar("Schema", bound=Section)
 
@@ -29,6 +29,11 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > MAX_KEYS:  # Merges of merges grow without bound.
+            raise yaml.MarkedYAMLError(None, None, "it has too many keys", node.start_mark)
+
 
 def load_robot(name: str | Path) -> Robot:
     """Load the robot file at a path, or the preset of that name."""
@@ -40,6 +45,8 @@ def load_robot(name: str | Path) -> Robot:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise OtilError(f"{path}{line}: {error.problem}") from error
+    except (RecursionError, ValueError) as error:
+        raise OtilError(f"{path} is not a robot file: {error}") from error
     except yaml.YAMLError as error:
         raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):

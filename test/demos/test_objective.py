@@ -80,6 +80,14 @@ def test_small_jitter_in_the_demos_does_not_magnify_sensor_noise():
     assert objective.score(noisy).episode_return > 100
 
 
+def test_a_weight_makes_a_signal_count_for_more():
+    off = episode_of(ramp, 20)
+    off = replace(off, actions=off.actions + 0.1)
+    robots = [variant(ARM, action={"weight": weight}) for weight in (0.2, 1, 5)]
+    costs = [objective_of(DEMO, robot=robot).score(off).greedy_cost for robot in robots]
+    assert costs == sorted(set(costs))
+
+
 def test_the_fingerprint_follows_every_setting():
     changes = [
         {},

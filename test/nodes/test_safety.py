@@ -54,6 +54,16 @@ def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     assert (accepted, cause in reason, arm.commands) == (False, True, [])
 
 
+def test_a_state_that_comes_before_the_clock_is_not_driven_on(graph):
+    arm = Arm(graph)
+    graph.bridge(ARM, [1, 1], use_sim_time=True)
+    graph.says("bridge", "nothing has come on /clock")
+    assert (graph.call("otil/arm")[0], arm.commands) == (False, [])
+    Base(graph)
+    graph.insist("otil/arm")
+    graph.wait(lambda: arm.commands, "a command")
+
+
 def test_targets_are_limited_interpolated_stored_as_sent_and_held_at_the_horizon(graph):
     arm, steps = Arm(graph), graph.steps(ARM)
     arm.joints.update(shoulder=0.5, elbow=-0.3)

@@ -83,3 +83,17 @@ def test_text_that_is_no_robot_file_is_refused(tmp_path, text, cause):
 def test_an_unknown_name_lists_the_presets():
     with pytest.raises(OtilError, match="dock, fr3, push"):
         load_robot("dok")
+
+
+MERGES = "k0: &k0 {a: 1}\n" + "".join(
+    f"k{n + 1}: &k{n + 1} {{<<: [*k{n}, *k{n}]}}\n" for n in range(60)
+)
+
+
+@pytest.mark.parametrize(
+    "text", [MERGES, "[" * 5000, "name: 2027-13-45"], ids=["merges", "depth", "date"]
+)
+def test_yaml_that_cannot_be_built_is_refused(tmp_path, text):
+    (tmp_path / "robot.yaml").write_text(text)
+    with pytest.raises(OtilError, match=r"robot\.yaml"):
+        load_robot(tmp_path / "robot.yaml")
