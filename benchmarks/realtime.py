@@ -80,7 +80,9 @@ def memory(graph: Rig) -> None:
     start = time.monotonic()
     for minutes in (6, 14, 22, 30):
         graph.keep_armed(lambda end=start + 60 * minutes: time.monotonic() > end)
-        sizes = ", ".join(f"{name} {megabytes(node):.1f}" for name, node in nodes.items())
+        sizes = ", ".join(
+            f"{name} {megabytes(node, 'RssAnon'):.1f}" for name, node in nodes.items()
+        )
         print(
             f"{minutes} min, step {graph.figures['learner_node']['steps']}: {sizes} MB", flush=True
         )
@@ -105,7 +107,7 @@ def recorder(graph: Rig) -> None:
     graph.insist("otil/record/start")
     for minutes in (1, 5, 10):
         graph.pause(start + 60 * minutes + 3 - time.monotonic())
-        print(f"{minutes} min: {megabytes(node):.1f} MB", flush=True)
+        print(f"{minutes} min: {megabytes(node, 'RssAnon'):.1f} MB", flush=True)
     graph.insist("otil/record/stop")
     with open_bag(find_sources([graph.folder / "bags"])[0].files) as bag:
         topic = bag.topics["/franka/joint_states"]

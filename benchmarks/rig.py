@@ -83,9 +83,10 @@ def rig() -> Iterator[Rig]:
         yield Rig(Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
 
 
-def megabytes(process: Process) -> float:
-    """Resident memory."""
-    return int(Path(f"/proc/{process.popen.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+def megabytes(process: Process, kind: str = "VmRSS") -> float:
+    """Resident memory; or with `RssAnon`, only the part that no file holds."""
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return int(status.split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
 
 
 def cpu_seconds(pid: int) -> float:

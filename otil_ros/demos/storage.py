@@ -1,12 +1,12 @@
 """Opens a rosbag2 from its storage files. Its metadata is never needed."""
 
+import re
 import shutil
 import sqlite3
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,7 +43,8 @@ def open_bag(files: list[Path]) -> Iterator[Bag]:
             raise Unreadable(failures[0])
         for name, each in parts.items():
             topic = joined(each)
-            bag.topics[name] = replace(topic, fetch=partial(_inflated, topic.fetch))
+            kind = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", topic.type)  # As the first bags had it.
+            bag.topics[name] = Topic(kind, topic.times, partial(_inflated, topic.fetch))
         yield bag
 
 

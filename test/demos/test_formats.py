@@ -72,6 +72,9 @@ KINDS = {
     "mangled definition": lambda f: write_mcap(f / "a.mcap", MESSAGES, b"not a [definition"),
     "db3 out of order": lambda f: write_db3(f / "a.db3", MESSAGES[::-1] + STRANGER),
     "packed messages": lambda f: write_db3(f / "a.db3", MESSAGES, zstandard.compress),
+    "short types": lambda f: write_db3(
+        f / "a.db3", [(*m[:2], m[2].replace("/msg", ""), m[3]) for m in MESSAGES]
+    ),
     "packed file": packed,
     "split db3": lambda f: split(f, write_db3, ".db3"),
     "split mcap": lambda f: split(f, write_mcap, ".mcap"),
