@@ -32,10 +32,9 @@ class SimNode(OtilNode):
         speed, owns_clock = self.setting("speed", float), self.setting("publish_clock", bool)
         if not 0 < speed <= FASTEST / 2 or (speed != 1 and not owns_clock):
             raise OtilError(f"`speed` must be 1; or with simulated time, up to {FASTEST / 2:g}")
-        self._topics = [spec.topic for spec in self.robot.state] + ["/clock"] * owns_clock
-        self._states = {
-            spec.key: self.publisher(spec.type, spec.topic, 10) for spec in self.robot.state
-        }
+        specs = {spec.key: spec for spec in self.robot.state}  # Entries may share a topic.
+        self._topics = [spec.topic for spec in specs.values()] + ["/clock"] * owns_clock
+        self._states = {key: self.publisher(s.type, s.topic, 10) for key, s in specs.items()}
         self._clock_out = self.publisher(_CLOCK, "/clock", 1) if owns_clock else None
         self._clock_message = message_type(_CLOCK).blank()
         for channel in layout.action:
