@@ -70,8 +70,8 @@ ROWS = {
         for words in [(), *zip(_ABLATIONS)]
     ],
     "sqil-ablations": [
-        Job("lander-shifted", "sqil", (60_000,), (word,), "at the ends", 3)
-        for word in ("demo_share=1", "gamma=0", "balanced=false")
+        Job("lander-shifted", "sqil", (30_000,), words, "at the ends", 3)
+        for words in [(), *zip(("demo_share=1", "gamma=0", "balanced=false"))]
     ],
 }
 

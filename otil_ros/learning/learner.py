@@ -36,7 +36,9 @@ class Learner:
         self.shown: Episode | None = None
         """An episode of the delivered policy; or failing that, the last."""
         self.on_episode: Callable[[dict[str, Any]], None] = lambda row: None
-        self._selection, self._lengths = Selection(), Lengths(agent.objective)
+        self._lengths = Lengths(agent.objective)
+        # A trial that is cut short cannot show that a policy falls late, as young ones often do.
+        self._selection = Selection(guarded=agent.settings.clone and self._lengths.are_cut)
         self._unsaved: list[Episode] = []
         self._lock = run.lock()
         if run.checkpoints:

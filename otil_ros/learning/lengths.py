@@ -22,17 +22,17 @@ class Lengths:
         return self.objective.horizon * (2 if self.objective.ends_early else 1)
 
     @property
-    def _are_cut(self) -> bool:
+    def are_cut(self) -> bool:
         objective = self.objective
         return not (objective.layout or objective.ends_early) and objective.horizon > 2 * SHORT
 
     def exploring(self, taken: int) -> int:
         share = np.random.default_rng(taken).choice([0.5, 0.5, 1, 2])
-        return int(share * max(SHORT, taken / 30)) if self._are_cut else self._whole
+        return int(share * max(SHORT, taken / 30)) if self.are_cut else self._whole
 
     def trial(self, steps: int) -> list[int]:
         """Up to five episodes, within 1,000 steps and an eighth of a run of `steps`."""
         horizon = self.objective.horizon
-        if self._are_cut:
+        if self.are_cut:
             return [horizon // 3] * 3
         return [self._whole] * max(1, min(5, min(TRIAL_STEPS, steps // 8) // horizon))

@@ -7,6 +7,7 @@ import numpy as np
 
 TOLERANCE = 0.05  # A share of the best score, within which a newer policy is preferred.
 DOUBT = 1.5  # Or this many standard errors of the episodes that did not fail.
+YOUNG = 9  # Trials' worth of steps, before which a guarded policy is not challenged.
 
 
 @dataclass
@@ -21,16 +22,23 @@ class Selection:
     """The step at which the next trial begins."""
     best: float | None = None
     variances: list[float] = field(default_factory=list)
+    guarded: bool = False
+    """Whether the delivered policy yields only to a better one, and to no young one."""
 
     def judge(self, scores: list[float], failed: list[bool]) -> bool:
         mean = float(np.mean(scores))
         whole = [score for score, has_failed in zip(scores, failed, strict=True) if not has_failed]
         if len(whole) > 1:
             self.variances = [*self.variances[-4:], float(np.var(whole, ddof=1))]
+        if self.guarded and self.best is not None:
+            if mean < self.best + TOLERANCE * abs(self.best):
+                return False
+            self.guarded = False
         self.best = mean if self.best is None else max(self.best, mean)
         error = math.sqrt(2 * np.mean(self.variances or 0) / len(scores))
         return mean >= self.best - max(TOLERANCE * abs(self.best), DOUBT * error)
 
     def schedule(self, taken: int, trial_steps: int) -> None:
         """Trials take a third of the steps at first, and less as the run grows."""
-        self.due = taken + max(2 * trial_steps, taken // 10)
+        due = taken + max(2 * trial_steps, taken // 10)
+        self.due = max(due, YOUNG * trial_steps) if self.guarded else due

@@ -167,6 +167,15 @@ def test_the_newest_policy_is_delivered_unless_it_is_measurably_worse():
     assert not falling.judge([110, 110, 30], [False, False, True])
 
 
+def test_a_guarded_clone_yields_only_to_a_better_policy_and_not_at_once():
+    selection = Selection(guarded=True)
+    assert selection.judge([100], [False])
+    selection.schedule(1000, 1000)
+    assert selection.due == 9000
+    verdicts = [selection.judge([score], [False]) for score in (99, 104, 106, 103)]
+    assert verdicts == [False, False, True, True]
+
+
 @pytest.mark.parametrize("algo", ["pwil", "bc"])
 def test_fine_tuning_starts_from_the_delivered_policy_and_leaves_its_run_alone(tmp_path, algo):
     first, _ = train(tmp_path / "first", 600 * (algo != "bc"), algo=algo)
