@@ -44,8 +44,12 @@ class CheckNode(OtilNode):
         self._listener = Listener(self, self._layout)
 
     def topics(self, seconds: float) -> list[TopicReport]:
-        """Listen for `seconds`, once the state has come or has had its time to."""
-        self.spin_for(DISCOVERY, lambda: not self._listener.problem())
+        """Listen for `seconds`, once the robot is found or has had its time to be."""
+        commands = [self.resolve_topic_name(spec.topic) for spec in self.robot.action]
+        self.spin_for(
+            DISCOVERY,
+            lambda: not self._listener.problem() and all(controllers(self, c) for c in commands),
+        )
         self._listener.rates()
         self.spin_for(seconds)
         return [self._topic(key, rate) for key, rate in self._listener.rates().items()]

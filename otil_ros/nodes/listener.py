@@ -16,7 +16,7 @@ from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 
-DISCOVERY = 3.0  # Seconds that the graph gets to appear, before a wait is worth a warning.
+DISCOVERY = 4.0  # Seconds for the graph to appear. DDS repeats a lost announcement after three.
 
 
 class Listener:

@@ -15,9 +15,8 @@ from otil_ros.errors import OtilError
 from otil_ros.nodes.base import embedded
 from otil_ros.nodes.check import controllers
 from otil_ros.nodes.interfaces import ros_class
+from otil_ros.nodes.listener import DISCOVERY
 from otil_ros.nodes.subscriptions import publishers, suited_qos
-
-DISCOVERY = 1.5
 
 
 def survey(namespace: str, seconds: float) -> Survey:

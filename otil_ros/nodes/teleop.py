@@ -3,8 +3,10 @@
 import os
 import re
 import select
+import termios
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.logging import LoggingSeverity
@@ -14,7 +16,7 @@ from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
 from otil_ros.nodes.base import OtilNode
 from otil_ros.nodes.commander import Commander
-from otil_ros.nodes.listener import Listener
+from otil_ros.nodes.listener import DISCOVERY, Listener
 from otil_ros.nodes.local import Process
 from otil_ros.robot.keys import Keys
 from otil_ros.robot.layout import Layout
@@ -48,15 +50,28 @@ class TeleopNode(OtilNode):
         self._keys = Keys(layout)
         self._refused = False
         self._callers = {key: self.create_client(Trigger, name) for key, name in _SERVICES.items()}
-        self.every(0.01, self._poll)
+        self._awaited: list[Any] = []
 
     def while_alive(self, recorder: Process) -> None:
         """End with the recorder, so that nobody drives a demo in vain."""
         self.every(0.25, recorder.require_alive)
+        self._awaited.append(self._callers["1"])
 
     def work(self) -> None:
+        """The keys are shown once they can work."""
+        while not all(client.service_is_ready() for client in self._awaited):
+            self.spin_once()
+        self.spin_for(DISCOVERY, self._is_ready)
+        termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Old presses must not move the robot.
+        self.every(0.01, self._poll)
         self._say("\n".join([*self._keys.legend, _LEGEND]))
         super().work()
+
+    def _is_ready(self) -> bool:
+        with suppress(OtilError):
+            self._commander.require_ready()
+            return True
+        return False
 
     def _poll(self) -> None:
         now = time.monotonic()

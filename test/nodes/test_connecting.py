@@ -124,7 +124,6 @@ def teleop(graph, robot, *options):
     ):
         try:
             shows("Esc: quit")
-            graph.pause(1.5)
             yield hold, shows
             hold("\x1b")
             graph.wait(lambda: process.poll() is not None, "teleop to end")
