@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from tasks import FIRST_START, make_task
@@ -38,6 +38,16 @@ class Job(NamedTuple):
         parts = (self.task.replace("/", "-"), self.algo, *self.words, *self.steps, seed)
         return RESULTS / ("_".join(map(str, parts)) + ".json")
 
+    def results(self) -> list[dict[str, Any]]:
+        paths = map(self.path, range(self.seeds))
+        return [json.loads(path.read_text()) for path in paths if path.exists()]
+
+    def is_settled(self) -> bool:
+        """Whether most seeds agree on the goal, so that the rest cannot change the verdict."""
+        met = [first_at_the_goal(result["curve"]) < np.inf for result in self.results()]
+        most = max(met.count(True), met.count(False))
+        return self.scored == "until the goal" and most > self.seeds / 2
+
 
 _ABLATIONS = ("state_only=true", "standardise=false", "fill_buffer=false", "capacity=false")
 ROWS = {
@@ -46,7 +56,6 @@ ROWS = {
         Job("jerky/Walker2d", "pwil", (20_000, 30_000)),
         Job("jerky/HalfCheetah", "pwil", (50_000,)),
     ],
-    "robots": [Job(task, "pwil", (20_000,)) for task in ("push", "dock")],
     "subsampled": [
         Job(task, "pwil", (50_000,), ("subsample=20",), "until the goal") for task in SMOOTH
     ],
@@ -65,8 +74,8 @@ ROWS = {
         for algo in ("pwil", "sqil", "gail")
     ],
     "pwil-ablations": [
-        Job(task, "pwil", (15_000,), ("clone=false", *words), "at the ends", 3)
-        for task in SMOOTH[::2]
+        Job(task, "pwil", (steps,), ("clone=false", *words), "at the ends", 3)
+        for task, steps in (("smooth/Hopper", 15_000), ("smooth/HalfCheetah", 8000))
         for words in [(), *zip(_ABLATIONS)]
     ],
     "sqil-ablations": [
@@ -79,6 +88,8 @@ ROWS = {
 def measure(job: Job, seed: int) -> None:
     from otil_ros.learning.session import open_learner
 
+    if job.path(seed).exists() or job.is_settled():
+        return
     task, judged = make_task(job.task, seed), make_task(job.task, seed)
 
     def score(policy: Policy, episodes: int = task.episodes) -> float:
@@ -119,21 +130,26 @@ def score_at(curve: list[tuple[int, float]], steps: float) -> float:
     return [score for step, score in curve if step <= steps][-1]
 
 
+def first_at_the_goal(curve: list[tuple[int, float]]) -> float:
+    return min((step for step, score in curve if score >= GOAL), default=np.inf)
+
+
 def table_row(job: Job) -> str:
-    results = [json.loads(job.path(seed).read_text()) for seed in range(job.seeds)]
+    results = job.results()
     curves, clones = [r["curve"] for r in results], np.array([r["bc"] for r in results])
-    firsts = [min((step for step, score in c if score >= GOAL), default=np.inf) for c in curves]
-    first = f"{np.median(firsts):,.0f}".replace("inf", "not reached")
+    firsts = list(map(first_at_the_goal, curves))
     scores = {steps: [score_at(curve, steps) for curve in curves] for steps in job.steps}
-    lows = np.array([min(score for _, score in curve) for curve in curves])
     ends = [f"{np.median(s):.2f} ({min(s):.2f}) at {steps:,}" for steps, s in scores.items()]
     cells = [job.task, " ".join((job.algo, *job.words)), f"{np.median(clones):.2f}"]
     if job.scored == "all":
+        first = f"{np.median(firsts):,.0f}".replace("inf", "not reached")
+        lows = np.array([min(score for _, score in curve) for curve in curves])
         worst = min((each - clones).min() for each in scores.values())
         cells += [first, "; ".join(ends), f"{worst:+.2f}, {(lows - clones).min():+.2f}"]
     elif job.scored == "until the goal":
         short = [f"{c[-1][1]:.2f}" for c, at in zip(curves, firsts, strict=True) if at == np.inf]
-        cells += [first, f"{job.seeds - len(short)} of {job.seeds}", ", ".join(sorted(short))]
+        cells += ["; ".join(f"{at:,}" for at in sorted(firsts) if at < np.inf)]
+        cells += ["; ".join(sorted(short))]
     else:
         cells += ends
     return f"| {' | '.join(cells)} |"
@@ -147,9 +163,9 @@ def main() -> None:
     RESULTS.mkdir(parents=True, exist_ok=True)
     jobs = [job for row in args.rows for job in ROWS[row]]
     runs = [(job, seed) for job in jobs for seed in range(job.seeds)]
+    runs.sort(key=lambda run: run[1] * (run[0].scored == "until the goal"))
     with ProcessPoolExecutor(args.processes, get_context("spawn")) as pool:
-        missing = [each for each in runs if not Job.path(*each).exists()]
-        for future in [pool.submit(measure, *each) for each in missing]:
+        for future in [pool.submit(measure, *each) for each in runs]:
             future.result()
     print("\n".join(map(table_row, jobs)))
 
