@@ -47,4 +47,4 @@ def _start_from(agent: Agent, start: Run, algo: str) -> None:
     for path in start.checkpoints:
         parcel = Parcel.from_bytes(path.read_bytes(), path)
         tensors, episodes = parcel.tensors, episodes + parcel.episodes
-    agent.start_from(start.policy(), tensors if start.about["algo"] == algo else [], episodes)
+    agent.start_from(start.policy(), tensors if start.about.get("algo") == algo else [], episodes)
