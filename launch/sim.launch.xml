@@ -6,8 +6,9 @@
   <arg name="speed" default="1.0" description="With use_sim_time, how many times faster than real time to run"/>
   <arg name="seed" default="0" description="Seeds the random starts"/>
 
-  <!-- From here on, every node of the launch stays on localhost, in a domain other than the user's. -->
-  <set_env name="ROS_DOMAIN_ID" value="$(eval '78 if int(\'$(env ROS_DOMAIN_ID 0)\' or 0) == 77 else 77')"/>
+  <!-- From here on, every node of the launch stays on localhost, in a domain other than the user's.
+       OTIL_SIM_DOMAIN marks a terminal that has only followed an earlier simulation there. -->
+  <set_env name="ROS_DOMAIN_ID" value="$(eval '78 if int(\'$(env ROS_DOMAIN_ID 0)\' or 0) == 77 else 77')" unless="$(equals '$(env ROS_DOMAIN_ID 0)' '$(env OTIL_SIM_DOMAIN none)')"/>
   <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>
   <set_env name="ROS_LOCALHOST_ONLY" value="1" if="$(eval '\'$(env ROS_DISTRO none)\' == \'humble\'')"/>
   <unset_env name="ROS_STATIC_PEERS"/>
@@ -15,7 +16,7 @@
   <unset_env name="FASTRTPS_DEFAULT_PROFILES_FILE"/>
   <unset_env name="FASTDDS_DEFAULT_PROFILES_FILE"/>
   <unset_env name="CYCLONEDDS_URI"/>
-  <log message="The simulation runs on localhost. To reach it: export ROS_DOMAIN_ID=$(env ROS_DOMAIN_ID) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"/>
+  <log message="The simulation runs on localhost. To reach it: export ROS_DOMAIN_ID=$(env ROS_DOMAIN_ID) OTIL_SIM_DOMAIN=$(env ROS_DOMAIN_ID) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"/>
 
   <node pkg="otil_ros" exec="sim_node" namespace="$(var namespace)" output="screen">
     <param name="robot" value="$(var robot)" type="str"/>
