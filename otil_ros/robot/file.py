@@ -43,8 +43,11 @@ def load_robot(name: str | Path) -> Robot:
     try:
         data = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise OtilError(f"{path}{line}: {error.problem}") from error
+        mark = error.problem_mark
+        line = f", line {mark.line + 1}" if mark else ""
+        is_pasted = mark and "\N{NO-BREAK SPACE}" in (mark.buffer or "")
+        hint = "; the file has no-break spaces, so type plain ones" if is_pasted else ""
+        raise OtilError(f"{path}{line}: {error.problem}{hint}") from error
     except (RecursionError, ValueError) as error:
         raise OtilError(f"{path} is not a robot file: {error}") from error
     except yaml.YAMLError as error:

@@ -97,3 +97,10 @@ def test_yaml_that_cannot_be_built_is_refused(tmp_path, text):
     (tmp_path / "robot.yaml").write_text(text)
     with pytest.raises(OtilError, match=r"robot\.yaml"):
         load_robot(tmp_path / "robot.yaml")
+
+
+def test_a_no_break_space_is_named(tmp_path):
+    path = tmp_path / "robot.yaml"
+    path.write_text("name:\N{NO-BREAK SPACE}arm\nrate: 10\n", encoding="utf-8")
+    with pytest.raises(OtilError, match="no-break spaces"):
+        load_robot(path)
