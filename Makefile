@@ -34,6 +34,7 @@ setup: $(READY)
 
 $(READY): setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $(if $(wildcard $@),,--clear) $(VENV_FLAGS) $(VENV)
+	$(BIN)/python -m pip install pip==26.3.1  # Python 3.10's own cannot resolve PyTorch.
 	$(BIN)/python -m pip install -r requirements/base.txt $(ROS_PACKAGES)
 	$(BIN)/python -m pip install --no-deps --no-build-isolation --use-pep517 -e .
 	touch $(VENV)/COLCON_IGNORE $@
