@@ -18,6 +18,8 @@ from otil_ros.policy.policy import Explorer, Policy
 from otil_ros.policy.run import Run
 from otil_ros.robot.sampler import Transition
 
+AHEAD = 2  # Episodes by which the robot may outrun the learner. More would repeat an old policy.
+
 
 class BridgeNode(Driver):
     """Arming starts one episode. With a learner and a `reset`, episodes follow one another."""
@@ -55,6 +57,15 @@ class BridgeNode(Driver):
         if not self.armed:
             raise OtilError(self.why)
         return "armed and driving"
+
+    def awaited(self) -> str | None:
+        is_ahead = self._link and self._link.unanswered >= AHEAD
+        return "waiting for the learner" if is_ahead else None
+
+    def _prepare(self) -> None:
+        if self.wanted and self._link and not self._link.is_up:
+            self.disarm("the learner is gone")
+        super()._prepare()
 
     def on_begin(self) -> None:
         self._explorer = Explorer(self._policy(), self._rng)

@@ -48,6 +48,10 @@ class Driver(OtilNode):
         self.serve("otil/success", lambda: self._judge(Outcome.SUCCESS))
         self.serve("otil/failure", lambda: self._judge(Outcome.FAILURE))
 
+    def awaited(self) -> str | None:
+        """What the next reset waits for, if anything."""
+        return None
+
     def on_begin(self) -> None:
         """An episode is about to start. Raising an OtilError prevents it."""
 
@@ -94,7 +98,8 @@ class Driver(OtilNode):
             return
         try:
             reset = self._reset
-            if not reset or ((reset.stage or self._commander.silent) and reset.poll()):
+            is_due = reset and (reset.stage or (self._commander.silent and not self.awaited()))
+            if not reset or (is_due and reset.poll()):
                 self._begin()
         except OtilError as error:
             self.disarm(str(error))
@@ -170,7 +175,7 @@ class Driver(OtilNode):
         if self.running:
             doing = "taken over" if self._takeover.active else "driving"
         elif self.wanted and self._reset:
-            doing = f"resetting: {self._reset.stage}"
+            doing = f"resetting: {self._reset.stage or self.awaited()}"
         figures = {"armed": self.armed, "episode": self.episode, "step": self.index}
         return self._listener.status(doing, figures)
 

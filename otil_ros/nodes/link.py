@@ -39,11 +39,13 @@ class LearnerLink:
         self._node, self._about = node, {"signature": layout.signature}
         self._data: bytes | None = None
         self._token, self._sent = secrets.token_hex(4), 0
+        self.unanswered = 0
+        """The episodes sent since the last policy came. The learner sends one when it is idle."""
         self._episodes = node.publisher(_TYPE, EPISODE_TOPIC, _KEPT)
         node.listen(_TYPE, POLICY_TOPIC, self._keep, _NEWEST)
 
     def _keep(self, data: bytes) -> None:
-        self._data = data
+        self._data, self.unanswered = data, 0
 
     def policy(self) -> Policy | None:
         return Policy.from_bytes(_unwrap(self._data)) if self._data and self.is_up else None
@@ -54,6 +56,7 @@ class LearnerLink:
 
     def send(self, episode: Episode) -> None:
         self._sent += 1
+        self.unanswered += 1
         named = replace(episode, name=f"{self._token}-{self._sent:06d}")
         self._episodes.publish(_wrap(Parcel(self._about, [named]).to_bytes()))
 

@@ -9,6 +9,7 @@ from support import ARM, layout_of, ramp, save_run, variant
 
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.objective import Objective
+from otil_ros.nodes.base import RECENT_STEPS
 
 STEPS = 40
 ROBOT = layout_of(ARM).robot
@@ -92,14 +93,17 @@ def test_a_recorded_episode_earns_from_its_bag_what_it_earned_live(graph, demo, 
 
 def test_bad_messages_are_named_once_and_survived(graph, demo):
     arm = Arm(graph)
-    steps = graph.node.create_publisher(Float64MultiArray, "otil/step", 10)
+    steps = graph.node.create_publisher(Float64MultiArray, "otil/step", RECENT_STEPS)
     node = graph.start("reward", variant(ARM, horizon=600), demos=demo)
     graph.says("reward", "scoring")
     for _ in range(3):
+        arm.silent = True  # A message that a good one supersedes is not even decoded.
         arm.states.publish(JointState(name=["elbow", "shoulder"], position=[np.nan, 0.0]))
         arm.states.publish(JointState(name=["elbow", "shoulder"]))
         arm.states.publish(b"\x00\x01\x00\x00" + b"\xff" * 20)
         steps.publish(Float64MultiArray(data=[1.0]))
+        graph.pause(0.12)
+        arm.silent = False
         graph.pause(0.1)
     paid = len(graph.rewards)
     graph.wait(lambda: len(graph.rewards) > paid + 5, "more rewards")

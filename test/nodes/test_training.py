@@ -88,7 +88,10 @@ def test_faults_of_the_learner_and_the_reward_node_lose_no_episode(graph, demos,
     graph.end(graph.processes[2], signal.SIGKILL)  # The reward node.
     after(2)
     graph.end(learner, signal.SIGKILL)
-    after(1)
+    keep_training(graph, lambda: "the learner" in graph.diagnostics["bridge"]["message"])
+    count = len(ended)
+    graph.pause(1.5)
+    assert len(ended) == count
     learner = restart()
     graph.says("learner", "")
     resource.prlimit(learner.popen.pid, resource.RLIMIT_FSIZE, (5000, resource.RLIM_INFINITY))
