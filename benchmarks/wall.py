@@ -18,12 +18,12 @@ from otil_ros import PWIL, PWILReward
 from otil_ros.policy.run import Run
 from otil_ros.sim.rollout import evaluate
 
-STEPS = {name: 10_000 for name in RETURNS if name.startswith("smooth")} | {"jerky/Walker2d": 20_000}
+STEPS = {name: 10_000 for name in RETURNS if name.startswith("smooth")} | {"jerky/Walker2d": 30_000}
 PEER_TASK, CAP, FILL = "jerky/Walker2d", 20, 50
 
 
 def ours(name: str) -> float:
-    """The seconds of the whole run."""
+    """The seconds until 0.9; or those of the whole run, if it fell short."""
     task = make_task(name, 0)
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "otil_ros", "train", "--out", folder, "--num-demos", "1"]
@@ -44,7 +44,7 @@ def ours(name: str) -> float:
         f"{seconds:.0f} s, scoring {scores[max(scores)]:.2f} (BC {scores[min(scores)]:.2f})",
         flush=True,
     )
-    return seconds
+    return float(np.fmin(first, seconds))
 
 
 def peer(limit: float) -> None:
