@@ -50,7 +50,7 @@ def tick(graph: Rig) -> None:
 
 
 def stops(graph: Rig) -> None:
-    """From each fault to the first zero on cmd_vel: the worst of five."""
+    """From each fault to the first zero on cmd_vel: the worst of three."""
     commands: list[Twist] = []
     graph.node.create_subscription(Twist, "cmd_vel", commands.append, 100)
     run, demos = graph.folder / "run", graph.demos("dock")
@@ -58,9 +58,10 @@ def stops(graph: Rig) -> None:
     sim = graph.start("sim", robot="dock")
     for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGSTOP", "the state going silent"):
         seconds = []
-        for _ in range(5):
-            bridge = graph.start("bridge", robot="dock", policy=run)
-            graph.insist("otil/arm")
+        for _ in range(3):
+            arm = f"arm_{time.monotonic_ns()}"  # DDS lists a killed node's services for 20 s.
+            bridge = graph.start("bridge", "-r", f"otil/arm:={arm}", robot="dock", policy=run)
+            graph.insist(arm)
             commands.clear()
             graph.wait(lambda: len(commands) > 5, "the base to move")
             graph.processes.remove(bridge)

@@ -1,6 +1,7 @@
 """Publishes one reward for each step of whoever drives the robot."""
 
 import json
+import os
 import secrets
 import struct
 from dataclasses import replace
@@ -89,6 +90,7 @@ class RewardNode(OtilNode):
         assert step.transition
         reward = self._objective.step(step.transition.state, step.transition.action)
         self._plain_out.publish(_FLOAT64.pack(1, reward))
+        os.sched_yield()  # The reader may have been woken on this core.
         vector = self._stamped.vector
         vector.x, vector.y, vector.z = reward, step.episode, step.index
         set_time(self._stamped.header.stamp, step.stamp)
