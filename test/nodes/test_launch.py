@@ -74,7 +74,8 @@ def test_ros2_launch_starts_the_nodes_and_ends_them_cleanly(ros, name, tmp_path)
         tmp_path / "it's a demo.npz", [scripted_episode(RobotEnv(Layout(robot)), 0)[0]]
     )
     policy = save_run(tmp_path / "policy", robot.model_dump(), [0, 0])
-    given = {"robot": "dock", "demos": demos, "policy": policy, "out": tmp_path / "out"}
+    given = {"robot": "dock", "demos": demos, "out": tmp_path / "out"}
+    given |= {"policy": policy} if name == "run" else {}  # It is too small to fine-tune.
     given |= {"sim": "true", "use_sim_time": "true", "namespace": "left"}
     arguments = [
         f"{arg.get('name')}:={given[arg.get('name')]}"
