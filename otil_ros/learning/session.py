@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
 from otil_ros.demos.parcel import Parcel
 from otil_ros.errors import OtilError
@@ -43,7 +46,8 @@ def _start_from(agent: Agent, start: Run, algo: str) -> None:
     """The critic comes too, if the same method trained it."""
     if algo == "bc":
         raise OtilError("bc learns from the demos alone, so it has no policy to start from")
-    tensors, episodes = [], []
+    tensors: list[np.ndarray] = []
+    episodes: list[Episode] = []
     for path in start.checkpoints:
         parcel = Parcel.from_bytes(path.read_bytes(), path)
         tensors, episodes = parcel.tensors, episodes + parcel.episodes

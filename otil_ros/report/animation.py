@@ -26,8 +26,8 @@ def animation(problem: Problem, demo: Episode, policy: Episode, commands: bool) 
     points, margin = everything[:, :4].reshape(-1, 2), 1.2 * everything[:, 4].max()
     low, size = points.min(axis=0) - margin, np.ptp(points, axis=0) + 2 * margin
     unit = 1000 / size.max()
-    rate = problem.signature.get("rate")
-    period: Any = 1 / rate if rate else getattr(problem.env.unwrapped, "dt", 0.02)
+    rate: Any = problem.signature.get("rate")
+    period = 1 / rate if rate else getattr(problem.env.unwrapped, "dt", 0.02)
     return {
         "what": what,
         "size": (size * unit).round().tolist(),
