@@ -8,7 +8,7 @@
 
   <!-- From here on, every node of the launch stays on localhost, in a domain other than the user's.
        OTIL_SIM_DOMAIN marks a terminal that has only followed an earlier simulation there. -->
-  <set_env name="ROS_DOMAIN_ID" value="$(eval '78 if int(\'$(env ROS_DOMAIN_ID 0)\' or 0) == 77 else 77')" unless="$(equals '$(env ROS_DOMAIN_ID 0)' '$(env OTIL_SIM_DOMAIN none)')"/>
+  <set_env name="ROS_DOMAIN_ID" value="$(eval '78 if int(\'$(env ROS_DOMAIN_ID 0)\' or 0) == 77 else 77')" unless="$(eval '\'$(env ROS_DOMAIN_ID 0)\' == \'$(env OTIL_SIM_DOMAIN none)\'')"/>
   <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>
   <set_env name="ROS_LOCALHOST_ONLY" value="1" if="$(eval '\'$(env ROS_DISTRO none)\' == \'humble\'')"/>
   <unset_env name="ROS_STATIC_PEERS"/>

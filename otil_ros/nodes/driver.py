@@ -175,7 +175,7 @@ class Driver(OtilNode):
         if self.running:
             doing = "taken over" if self._takeover.active else "driving"
         elif self.wanted and self._reset:
-            doing = f"resetting: {self._reset.stage or self.awaited()}"
+            doing = f"resetting: {self._reset.stage or self.awaited() or 'stopping'}"
         figures = {"armed": self.armed, "episode": self.episode, "step": self.index}
         return self._listener.status(doing, figures)
 
