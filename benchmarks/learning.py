@@ -66,7 +66,7 @@ ROWS = {
     "starts": [
         Job("dock-turned", "pwil", (20_000,), (), "at the ends"),
         Job("dock-turned", "sqil", (30_000,), (), "at the ends"),
-        Job("lander-shifted", "sqil", (30_000,), (), "at the ends"),
+        Job("lander-shifted", "sqil", (60_000,), (), "at the ends"),
     ],
     "methods": [
         Job(task, algo, (15_000,), (), "at the ends", 3)

@@ -3,6 +3,8 @@
 import math
 from collections import deque
 from dataclasses import replace
+from itertools import chain, islice
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ from otil_ros.learning.teacher import lessons
 from otil_ros.learning.units import fit_units
 from otil_ros.policy.policy import Head, Layers, Policy, Units
 from otil_ros.robot.file import validated
+
+LATEST = 3000  # The steps whose rewards tell what the policy earns.
 
 
 class Agent:
@@ -67,9 +71,15 @@ class Agent:
         rate = signature.get("rate")
         self._smoothing = math.exp(-1 / (rate * self.settings.noise_seconds)) if rate else 0.0
 
-    def _relabel(self) -> None:
+    def _labelled_demos(self) -> list[tuple[Episode, Floats]]:
+        newest = chain(reversed(self._episodes), reversed(self._prior))
+        rewards = chain.from_iterable(each.rewards for each in newest if each.rewards is not None)
+        earned = fmean(list(islice(rewards, LATEST)) or [0]) / self.objective.alpha
         shown = self.objective.demos if self.objective.has_actions else []
-        demos = [(demo, self._labels.demo(demo)) for demo in shown]
+        return [(demo, self._labels.demo(demo, earned)) for demo in shown]
+
+    def _relabel(self) -> None:
+        demos = self._labelled_demos()
         self._replay = Replay(demos, self._units, self.settings, self._device, self._lessons)
         for episode in self._prior:
             self._replay.add(episode, self._labels.experience(episode))
@@ -126,6 +136,7 @@ class Agent:
         self._replay.add(episode, self._labels.experience(episode))
         if self._labels.learn(self._replay, before, after):
             self._relabel()
+        self._replay.relabel_demos(self._labelled_demos())
         with torch.inference_mode():
             for count in range(before * rounds, after * rounds):
                 self._updates.update(self._replay.batch(), count + 1)

@@ -21,7 +21,8 @@ class Labels(ABC):
         self.objective, self.units, self.settings, self.device = objective, units, settings, device
 
     @abstractmethod
-    def demo(self, episode: Episode) -> Floats: ...
+    def demo(self, episode: Episode, earned: float) -> Floats:
+        """`earned` is the mean of PWIL's latest rewards, as a share of alpha."""
 
     @abstractmethod
     def experience(self, episode: Episode) -> Floats:
@@ -37,8 +38,10 @@ class Labels(ABC):
 
 
 class PWILLabels(Labels):
-    def demo(self, episode: Episode) -> Floats:
-        return np.full(len(episode), self.settings.demo_reward)
+    """The demos' label stays ahead of the policy. Were it overtaken, the demos would repel."""
+
+    def demo(self, episode: Episode, earned: float) -> Floats:
+        return np.full(len(episode), earned + self.settings.demo_lead * (1 - earned))
 
     def experience(self, episode: Episode) -> Floats:
         assert episode.rewards is not None
@@ -48,7 +51,7 @@ class PWILLabels(Labels):
 class SQILLabels(Labels):
     """Reddy et al., arXiv 1905.11108. A person's corrections count as demos."""
 
-    def demo(self, episode: Episode) -> Floats:
+    def demo(self, episode: Episode, earned: float) -> Floats:
         return np.ones(len(episode))
 
     def experience(self, episode: Episode) -> Floats:
@@ -67,7 +70,7 @@ class GAILLabels(Labels):
         self._network = Network(sizes, True, device)
         self._adam = Adam(self._network)
 
-    def demo(self, episode: Episode) -> Floats:
+    def demo(self, episode: Episode, earned: float) -> Floats:
         return self.experience(episode)
 
     def experience(self, episode: Episode) -> Floats:

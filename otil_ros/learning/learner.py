@@ -58,7 +58,11 @@ class Learner:
         try:
             while self.taken < steps:
                 if self.taken >= min(self._selection.due, steps - reserved):
-                    yield from self._trial(source, steps, lengths)
+                    is_first, left = self._selection.best is None, steps - self.taken
+                    if self._selection.guarded and (is_first or left >= 3 * reserved):
+                        yield from self._defence(source, left, lengths[0])
+                    if not (self._selection.guarded and is_first):
+                        yield from self._trial(source, steps, lengths)
                     self._selection.schedule(self.taken, reserved)
                     self._checkpoint()
                 else:
@@ -69,6 +73,20 @@ class Learner:
                     yield self.taken
         finally:
             self._checkpoint()
+
+    def _defence(self, source: Source, left: int, cut: int) -> Generator[int, None, None]:
+        """The guarded policy drives a whole episode as it is delivered, with no noise.
+
+        Like a challenger it is scored on `cut` steps, but paid only for as long as it lasts.
+        """
+        horizon = self.agent.objective.horizon
+        policy = replace(self.run.policy(), version=2 * self.taken + 1)
+        for episode in source.collect(policy, min(horizon, left)):
+            self.shown = episode = self._learn(episode, trial=True)
+            assert episode.rewards is not None
+            lasted = len(episode) if episode.outcome == Outcome.FAILURE else horizon
+            self._selection.defend(float(episode.rewards[:cut].mean()) * lasted)
+        yield self.taken
 
     def _trial(self, source: Source, steps: int, lengths: list[int]) -> Generator[int, None, None]:
         """The first trial measures the policy already delivered; later ones challenge it.
@@ -93,7 +111,7 @@ class Learner:
                     judged.append(_until_corrected(episode))
             yield self.taken
         scores = [self.agent.objective.merit(episode) for episode in judged]
-        if scores and self._selection.judge(scores, [e.outcome == Outcome.FAILURE for e in judged]):
+        if scores and self._selection.judge(scores):
             self.shown = judged[0]
             if not is_first:
                 self.run.save(candidate, self.taken)

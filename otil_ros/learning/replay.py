@@ -69,10 +69,17 @@ class Replay:
         self._own = self._experience.first
         size = self._experience.first + settings.buffer
         self._table = torch.empty((size, sum(self._widths)), device=device)
+        self._demos = self._table[:shown].view(copies, shown // copies, sum(self._widths))
         if demos:
-            self._table[:shown] = torch.cat([self._rows(*demo) for demo in demos] * copies)
+            self._demos[:] = torch.cat([self._rows(*demo) for demo in demos])
         if lessons is not None:
-            self._table[:shown, -self._pair :] = torch.as_tensor(np.vstack(list(lessons)))
+            self._demos[..., -self._pair :] = torch.as_tensor(lessons)
+
+    def relabel_demos(self, demos: list[tuple[Episode, Floats]]) -> None:
+        """The same demos, with new rewards."""
+        if demos:
+            rows = torch.cat([self._rows(*demo) for demo in demos])
+            self._demos[..., : -self._pair] = rows[:, : -self._pair]
 
     def add(self, episode: Episode, rewards: Floats) -> None:
         """Store an episode. Its rewards are shares of the largest reward."""

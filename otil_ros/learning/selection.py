@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 TOLERANCE = 0.05  # A share of the best score, within which a newer policy is preferred.
-DOUBT = 1.5  # Or this many standard errors of the episodes that did not fail.
+DOUBT = 1.5  # Or this many standard errors, going by the last five trials.
 YOUNG = 9  # Trials' worth of steps, before which a guarded policy is not challenged.
 
 
@@ -24,18 +24,24 @@ class Selection:
     variances: list[float] = field(default_factory=list)
     guarded: bool = False
     """Whether the delivered policy yields only to a better one, and to no young one."""
+    defences: list[float] = field(default_factory=list)
 
-    def judge(self, scores: list[float], failed: list[bool]) -> bool:
+    def defend(self, score: float) -> None:
+        """Count another episode of the guarded policy. One that falls at times is easy to beat."""
+        self.defences.append(score)
+        self.best = float(np.mean(self.defences) - np.std(self.defences) / 2)
+
+    def judge(self, scores: list[float]) -> bool:
+        """While falls are common, one more is no proof that a policy is worse."""
         mean = float(np.mean(scores))
-        whole = [score for score, has_failed in zip(scores, failed, strict=True) if not has_failed]
-        if len(whole) > 1:
-            self.variances = [*self.variances[-4:], float(np.var(whole, ddof=1))]
+        error = math.sqrt(2 * np.mean(self.variances or 0) / len(scores))
+        if len(scores) > 1:
+            self.variances = [*self.variances[-4:], float(np.var(scores, ddof=1))]
         if self.guarded and self.best is not None:
             if mean < self.best + TOLERANCE * abs(self.best):
                 return False
             self.guarded = False
         self.best = mean if self.best is None else max(self.best, mean)
-        error = math.sqrt(2 * np.mean(self.variances or 0) / len(scores))
         return mean >= self.best - max(TOLERANCE * abs(self.best), DOUBT * error)
 
     def schedule(self, taken: int, trial_steps: int) -> None:

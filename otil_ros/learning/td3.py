@@ -11,7 +11,7 @@ from otil_ros.learning.replay import Batch
 from otil_ros.learning.settings import Settings
 from otil_ros.learning.updates import Updates
 
-SATURATION = 0.01  # The weight of the outputs' squares, which keeps tanh from going flat.
+SATURATION = 0.001  # The weight of the outputs' squares, which keeps tanh from going flat.
 
 
 class TD3(Updates):

@@ -12,7 +12,7 @@ PRESETS = {
         "beta": 5,
         "match": "pooled",
         "subsample": 20,
-        "demo_reward": 1,
+        "demo_lead": 1,
         "clone": False,
         "lookahead": 1,
         "blur": 0,

@@ -8,6 +8,7 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
@@ -53,10 +54,11 @@ def slide_demo(with_actions=True):
     return Demos([Episode(states[:-1], actions[:, : int(with_actions)], states[1:])])
 
 
-def train(folder, steps, *words, algo="pwil", demos=None, stop_at=None, start=None, **arguments):
+def train(folder, steps, *words, demos=None, stop_at=None, **arguments):
+    plan = {key: arguments.pop(key) for key in ("algo", "start", "device") if key in arguments}
     problem = GymProblem("Slide-v0", arguments)
     learner = open_learner(
-        problem, demos or slide_demo(), folder, Plan(algo, [*SMALL, *words], start=start)
+        problem, demos or slide_demo(), folder, Plan(words=[*SMALL, *words], **plan)
     )
     with closing(learner), closing(learner.train(Simulator(problem.env, 0), steps)) as progress:
         for taken in progress:
@@ -83,6 +85,20 @@ def test_each_method_learns_with_no_clone(tmp_path, algo, words, discrete, with_
     assert env.unwrapped.steps == learner.taken == 5000
     first, last = (evaluate(env, learner.run.policy(which), 1, 0) for which in (0, -1))
     assert last.returns[0] >= 12 > first.returns[0]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize(
+    ("algo", "discrete"), [("pwil", False), ("sqil", False), ("sqil", True), ("gail", False)]
+)
+def test_a_run_learns_on_a_gpu_and_moves_between_devices(tmp_path, algo, discrete):
+    for device, steps in (("cuda", 3000), ("cpu", 3500), ("cuda", 5000)):
+        learner, env = train(tmp_path / "run", steps, algo=algo, discrete=discrete, device=device)
+    assert evaluate(env, learner.run.policy(), 1, 0).returns[0] >= 12
+    tuned, _ = train(
+        tmp_path / "tuned", 200, algo=algo, discrete=discrete, device="cuda", start=tmp_path / "run"
+    )
+    assert tuned.taken == 200
 
 
 def test_a_discrete_clone_repeats_its_demo(tmp_path):
@@ -158,22 +174,51 @@ def test_a_killed_command_carries_on(tmp_path):
 
 
 def test_the_newest_policy_is_delivered_unless_it_is_measurably_worse():
-    steady, noisy, falling = Selection(), Selection(), Selection()
-    verdicts = [steady.judge([score], [False]) for score in (100, 97, 90, 120, 110)]
+    steady, noisy = Selection(), Selection()
+    verdicts = [steady.judge([score]) for score in (100, 97, 90, 120, 110)]
     assert verdicts == [True, True, False, True, False]
-    verdicts = [noisy.judge([mean - 10, mean, mean + 10], [False] * 3) for mean in (100, 90, 80)]
+    verdicts = [noisy.judge([mean - 10, mean, mean + 10]) for mean in (100, 90, 80)]
     assert verdicts == [True, True, False]
-    assert falling.judge([100, 100, 100], [False] * 3)
-    assert not falling.judge([110, 110, 30], [False, False, True])
+
+
+@pytest.mark.parametrize(
+    ("before", "is_delivered"), [([90, 90, 90], False), ([100, 20, 100], True)]
+)
+def test_a_fall_counts_against_a_policy_unless_falls_are_common(before, is_delivered):
+    selection = Selection()
+    assert selection.judge(before)
+    assert selection.judge([100, 100, 100])
+    assert selection.judge([110, 110, 30]) == is_delivered
 
 
 def test_a_guarded_clone_yields_only_to_a_better_policy_and_not_at_once():
     selection = Selection(guarded=True)
-    assert selection.judge([100], [False])
+    selection.defend(100)
     selection.schedule(1000, 1000)
     assert selection.due == 9000
-    verdicts = [selection.judge([score], [False]) for score in (99, 104, 106, 103)]
+    verdicts = [selection.judge([score]) for score in (99, 104, 106, 103)]
     assert verdicts == [False, False, True, True]
+
+
+def test_a_guarded_clone_that_falls_once_yields_to_a_steady_policy():
+    selection = Selection(guarded=True)
+    for score in (100, 100, 100, 100):
+        selection.defend(score)
+    assert not selection.judge([85, 85, 85])
+    selection.defend(20)
+    assert not selection.judge([85, 85, 20])
+    assert selection.judge([85, 85, 85])
+
+
+def test_the_demos_are_worth_more_than_whatever_the_policy_earns(tmp_path):
+    labels = []
+    for words in ([], ["clone=false"]):
+        agent = train(tmp_path / str(len(labels)), 200, *words)[0].agent
+        earned = np.mean([each.rewards for each in agent._episodes]) / agent.objective.alpha
+        label = agent._replay.sample(32, demos=32).effects[:, -1].tolist()
+        assert label == pytest.approx([earned + agent.settings.demo_lead * (1 - earned)] * 32)
+        labels.append(label[0])
+    assert 1 > labels[0] > labels[1] > 0.5
 
 
 @pytest.mark.parametrize("algo", ["pwil", "bc"])
@@ -213,7 +258,8 @@ def test_corrections_are_imitated_and_leave_the_reward_as_it_was(tmp_path, algo)
 
 def test_a_long_tasks_episodes_are_cut_short_and_every_step_is_counted(tmp_path):
     learner, env = train(tmp_path, 3500, max_episode_steps=900)
-    lengths = {(row["trial"], row["length"]) for row in learner.run.history}
-    assert {(True, 300), (False, 150)} <= lengths
+    clone, *lengths = ((row["trial"], row["length"]) for row in learner.run.history)
+    assert clone == (True, 900)
+    assert {(True, 300), (False, 150)} <= set(lengths)
     assert max(length for _, length in lengths) <= 600
     assert env.unwrapped.steps == learner.taken == 3500
