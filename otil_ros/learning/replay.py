@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Indices
 from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.learning.settings import Settings
 from otil_ros.policy.policy import Units
@@ -78,8 +78,10 @@ class Replay:
     def relabel_demos(self, demos: list[tuple[Episode, Floats]]) -> None:
         """The same demos, with new rewards."""
         if demos:
-            rows = torch.cat([self._rows(*demo) for demo in demos])
-            self._demos[..., : -self._pair] = rows[:, : -self._pair]
+            stored = self._split(self._demos, 0)
+            returns = np.concatenate([self._sums(*demo)[0] for demo in demos])
+            stored.returns[..., 0] = torch.as_tensor(returns)
+            stored.effects[..., -1] = torch.as_tensor(np.concatenate([paid for _, paid in demos]))
 
     def add(self, episode: Episode, rewards: Floats) -> None:
         """Store an episode. Its rewards are shares of the largest reward."""
@@ -129,12 +131,12 @@ class Replay:
         return self._table.index_select(0, places)
 
     def _split(self, rows: Tensor, demos: int) -> Batch:
-        parts = (*rows.split_with_sizes(self._widths, 1), rows[:, : self._pair], demos)
+        parts = (*rows.split_with_sizes(self._widths, -1), rows[..., : self._pair], demos)
         return Batch._make(parts)
 
-    def _rows(self, episode: Episode, rewards: Floats) -> Tensor:
-        gamma, units = self._settings.gamma, self._units
-        goes_on, paid = np.ones(len(episode)), rewards
+    def _sums(self, episode: Episode, rewards: Floats) -> tuple[Floats, Indices, Floats]:
+        """For each step: the return ahead, the last step in it, and the discount past that."""
+        gamma, goes_on = self._settings.gamma, np.ones(len(episode))
         if episode.outcome in (Outcome.SUCCESS, Outcome.FAILURE):
             goes_on[-1] = 0
         if episode.outcome == Outcome.SUCCESS:  # As good as the best reward for ever after.
@@ -148,14 +150,18 @@ class Replay:
             last = last + more
             returns += more * discounts * rewards[last]
             discounts *= np.where(more, gamma, 1.0)
+        return returns, last, discounts * goes_on[last]
+
+    def _rows(self, episode: Episode, rewards: Floats) -> Tensor:
+        units, (returns, last, discounts) = self._units, self._sums(episode, rewards)
         columns = [
             units.inputs(episode.states),
             np.clip(units.actions(episode.actions, episode.states), -1, 1),
             returns,
             units.inputs(episode.next_states[last]),
-            discounts * goes_on[last],
+            discounts,
             units.inputs(episode.next_states) - units.inputs(episode.states),
-            paid,
+            rewards,
         ]
         return torch.as_tensor(
             np.column_stack([*columns, *columns[:2]]), dtype=torch.float32, device=self._device
