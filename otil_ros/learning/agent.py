@@ -136,7 +136,8 @@ class Agent:
         self._replay.add(episode, self._labels.experience(episode))
         if self._labels.learn(self._replay, before, after):
             self._relabel()
-        self._replay.relabel_demos(self._labelled_demos())
+        else:
+            self._replay.relabel_demos(self._labelled_demos())
         with torch.inference_mode():
             for count in range(before * rounds, after * rounds):
                 self._updates.update(self._replay.batch(), count + 1)
