@@ -17,7 +17,7 @@ from otil_ros.errors import OtilError
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.plan import Plan
 from otil_ros.learning.replay import Replay
-from otil_ros.learning.settings import Settings, suited_to
+from otil_ros.learning.settings import Settings, has_short_steps, suited_to
 from otil_ros.learning.soft_q import SoftQ
 from otil_ros.learning.teacher import lessons
 from otil_ros.learning.units import fit_units
@@ -46,14 +46,16 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         method = METHODS[algo]
-        chosen = suited_to(objective, plan.start is not None) | method.settings | overrides
+        chosen = method.settings | (method.for_short_steps if has_short_steps(objective) else {})
+        chosen |= overrides
         if signature.get("discrete"):  # There is nothing between two such actions.
             chosen |= {"blur": 0}
         if objective.state_only:
             chosen |= {"clone": False, "fill_buffer": False}
-        self.settings = validated(
-            Settings, chosen | ({"clone": True} if algo == "bc" else {}), "a setting"
-        )
+        if algo == "bc":
+            chosen |= {"clone": True}
+        clones = validated(Settings, chosen, "a setting").clone
+        self.settings = Settings(**suited_to(objective, plan.start is not None, clones) | chosen)
         _require_device(device)
         torch.set_num_threads(1)  # The networks are too small to gain from more.
         torch.manual_seed(seed)

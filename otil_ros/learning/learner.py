@@ -36,7 +36,7 @@ class Learner:
         self.shown: Episode | None = None
         """An episode of the delivered policy; or failing that, the last."""
         self.on_episode: Callable[[dict[str, Any]], None] = lambda row: None
-        self._lengths = Lengths(agent.objective)
+        self._lengths = Lengths(agent.objective, agent.settings.practice)
         # A trial that is cut short cannot show that a policy falls late, as young ones often do.
         self._selection = Selection(guarded=agent.settings.clone and self._lengths.are_cut)
         self._unsaved: list[Episode] = []
@@ -60,7 +60,7 @@ class Learner:
                 if self.taken >= min(self._selection.due, steps - reserved):
                     is_first, left = self._selection.best is None, steps - self.taken
                     if self._selection.guarded and (is_first or left >= 3 * reserved):
-                        yield from self._defence(source, left, lengths[0])
+                        yield from self._defence(source, left, lengths)
                     if not (self._selection.guarded and is_first):
                         yield from self._trial(source, steps, lengths)
                     self._selection.schedule(self.taken, reserved)
@@ -74,10 +74,10 @@ class Learner:
         finally:
             self._checkpoint()
 
-    def _defence(self, source: Source, left: int, cut: int) -> Generator[int, None, None]:
+    def _defence(self, source: Source, left: int, lengths: list[int]) -> Generator[int, None, None]:
         """The guarded policy drives a whole episode as it is delivered, with no noise.
 
-        Like a challenger it is scored on `cut` steps, but paid only for as long as it lasts.
+        Like a challenger it is scored on a trial's length, but paid only for as long as it lasts.
         """
         horizon = self.agent.objective.horizon
         policy = replace(self.run.policy(), version=2 * self.taken + 1)
@@ -85,7 +85,8 @@ class Learner:
             self.shown = episode = self._learn(episode, trial=True)
             assert episode.rewards is not None
             lasted = len(episode) if episode.outcome == Outcome.FAILURE else horizon
-            self._selection.defend(float(episode.rewards[:cut].mean()) * lasted)
+            self._selection.defend(float(episode.rewards[: lengths[0]].mean()) * lasted)
+        self._selection.schedule(self.taken, sum(lengths))  # The run may be stopped here.
         yield self.taken
 
     def _trial(self, source: Source, steps: int, lengths: list[int]) -> Generator[int, None, None]:

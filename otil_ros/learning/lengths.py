@@ -6,8 +6,13 @@ import numpy as np
 
 from otil_ros.demos.objective import Objective
 
-SHORT = 300  # Steps. A long task's start is its hardest part, and short episodes practise it.
+LONG = 600  # Steps. A longer task's start is its hardest part, and short episodes practise it.
 TRIAL_STEPS = 1000
+
+
+def is_long(objective: Objective) -> bool:
+    """Whether this is a long Gymnasium task that its demos do not finish."""
+    return not (objective.layout or objective.ends_early) and objective.horizon > LONG
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,7 @@ class Lengths:
     """A robot's episodes run to the horizon. A Gymnasium task's long ones are stopped early."""
 
     objective: Objective
+    practice: int
 
     @property
     def _whole(self) -> int:
@@ -23,12 +29,11 @@ class Lengths:
 
     @property
     def are_cut(self) -> bool:
-        objective = self.objective
-        return not (objective.layout or objective.ends_early) and objective.horizon > 2 * SHORT
+        return is_long(self.objective)
 
     def exploring(self, taken: int) -> int:
         share = np.random.default_rng(taken).choice([0.5, 0.5, 1, 2])
-        return int(share * max(SHORT, taken / 30)) if self.are_cut else self._whole
+        return int(share * max(self.practice, taken / 30)) if self.are_cut else self._whole
 
     def trial(self, steps: int) -> list[int]:
         """Up to five episodes, within 1,000 steps and an eighth of a run of `steps`."""

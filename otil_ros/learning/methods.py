@@ -16,6 +16,8 @@ class Method:
     """For continuous actions. Discrete ones take soft Q-learning."""
     settings: dict[str, Any] = field(default_factory=dict)
     """Where its definition differs from the defaults."""
+    for_short_steps: dict[str, Any] = field(default_factory=dict)
+    """What replaces those and the defaults in a task that `has_short_steps`."""
 
 
 METHODS = {
@@ -24,6 +26,7 @@ METHODS = {
         SQILLabels,
         SAC,
         {"clone": False, "demo_share": 0.5, "warm_up": 0, "blur": 0.2},
+        {"blur": 0.08, "gamma": 0.99, "entropy": -1.3, "action_gain": 1},
     ),
     "gail": Method(GAILLabels, TD3),
     "bc": Method(PWILLabels, TD3),  # The clone that PWIL starts from; it takes no steps.

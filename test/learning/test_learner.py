@@ -263,3 +263,24 @@ def test_a_long_tasks_episodes_are_cut_short_and_every_step_is_counted(tmp_path)
     assert {(True, 300), (False, 150)} <= set(lengths)
     assert max(length for _, length in lengths) <= 600
     assert env.unwrapped.steps == learner.taken == 3500
+
+
+def test_a_run_stopped_after_its_clones_first_episode_goes_on_as_it_would_have(tmp_path):
+    whole, _ = train(tmp_path / "whole", 2400, max_episode_steps=603)
+    train(tmp_path / "parts", 2400, max_episode_steps=603, stop_at=603)
+    parts, _ = train(tmp_path / "parts", 2400, max_episode_steps=603)
+    first, second = ([row["trial"] for row in each.run.history] for each in (whole, parts))
+    assert first[:2] == [True, False]
+    assert second == first
+
+
+@pytest.mark.parametrize("algo", ["pwil", "sqil"])
+def test_a_setting_that_is_given_outranks_those_that_follow_from_the_task(tmp_path, algo):
+    def settings(name, *words):
+        learner, _ = train(tmp_path / name, 0, *words, algo=algo, max_episode_steps=900)
+        return learner.agent.settings
+
+    assert settings("plain").lookahead == {"pwil": 4, "sqil": 5}[algo]
+    assert settings("unaided", "clone=false").lookahead == 5
+    given = settings("given", "clone=false", "lookahead=1", "action_gain=7", "blur=0")
+    assert (given.lookahead, given.action_gain, given.blur) == (1, 7, 0)
