@@ -46,16 +46,15 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         method = METHODS[algo]
-        chosen = method.settings | (method.for_short_steps if has_short_steps(objective) else {})
-        chosen |= overrides
+        chosen = suited_to(objective, plan.start is not None) | method.settings
+        chosen |= (method.for_short_steps if has_short_steps(objective) else {}) | overrides
         if signature.get("discrete"):  # There is nothing between two such actions.
             chosen |= {"blur": 0}
         if objective.state_only:
             chosen |= {"clone": False, "fill_buffer": False}
-        if algo == "bc":
-            chosen |= {"clone": True}
-        clones = validated(Settings, chosen, "a setting").clone
-        self.settings = Settings(**suited_to(objective, plan.start is not None, clones) | chosen)
+        self.settings = validated(
+            Settings, chosen | ({"clone": True} if algo == "bc" else {}), "a setting"
+        )
         _require_device(device)
         torch.set_num_threads(1)  # The networks are too small to gain from more.
         torch.manual_seed(seed)

@@ -14,26 +14,18 @@ class Critic:
 
     def __init__(self, state: int, action: int, settings: Settings, device: str) -> None:
         sizes = (state + action, settings.hidden, 1)
-        self._network, self._target = (Network(sizes, True, device) for _ in range(2))
-        self._target.follow(self._network, 1.0)
+        self.network, self._target = (Network(sizes, True, device) for _ in range(2))
+        self._target.follow(self.network, 1.0)
         self._settings = settings
-        self._gains = torch.tensor([1.0] * state + [settings.action_gain] * action, device=device)
-        self._adam = Adam(self._network)
+        self._adam = Adam(self.network)
         self.tensors = [self._target.weights, *self._adam.tensors]
-
-    def values(self, pairs: Tensor) -> Tensor:
-        return self._network.forward(pairs * self._gains)
-
-    def input_gradient(self, by_values: Tensor) -> Tensor:
-        return self._network.input_gradient(by_values).mul_(self._gains)
 
     def fit(self, batch: Batch, later_actions: Tensor, bonus: Tensor | None = None) -> None:
         """Minimise (Q(s, a) - returns - discounts * (Q'(s', a') + bonus))^2."""
-        later_pairs = torch.cat([batch.later_states, later_actions], dim=1)
-        later = self._target.forward(later_pairs.mul_(self._gains))
+        later = self._target.forward(torch.cat([batch.later_states, later_actions], dim=1))
         if bonus is not None:
             later.add_(bonus)
-        errors = self.values(batch.pairs).sub_(batch.returns)
-        self._network.backward(errors.addcmul_(batch.discounts, later, value=-1))
+        errors = self.network.forward(batch.pairs).sub_(batch.returns)
+        self.network.backward(errors.addcmul_(batch.discounts, later, value=-1))
         self._adam.step(self._settings.critic_rate)
-        self._target.follow(self._network, self._settings.tau)
+        self._target.follow(self.network, self._settings.tau)

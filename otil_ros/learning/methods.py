@@ -26,7 +26,14 @@ METHODS = {
         SQILLabels,
         SAC,
         {"clone": False, "demo_share": 0.5, "warm_up": 0, "blur": 0.2},
-        {"blur": 0.08, "gamma": 0.99, "entropy": -1.3, "action_gain": 1},
+        {
+            "blur": 0.08,
+            "entropy": -1.3,
+            "actor_rate": 5e-4,
+            "gamma": 0.99,
+            "lookahead": 5,
+            "practice": 450,
+        },
     ),
     "gail": Method(GAILLabels, TD3),
     "bc": Method(PWILLabels, TD3),  # The clone that PWIL starts from; it takes no steps.

@@ -47,8 +47,8 @@ class SAC(Updates):
     def _update_actor(self, states: Tensor, count: int) -> None:
         """Minimise temperature * log pi(a|s) - Q(s, a), with a drawn from pi."""
         actions, densities, offsets, raw = self._sample(states)
-        values = self._critic.values(torch.cat([states, actions], dim=1))
-        by_action = self._critic.input_gradient(values.fill_(-1))[:, self.state :]
+        values = self._critic.network.forward(torch.cat([states, actions], dim=1))
+        by_action = self._critic.network.input_gradient(values.fill_(-1))[:, self.state :]
         by_mean = through_tanh(by_action, actions) + 2 * self._temperature * actions
         by_log_std = by_mean * offsets - self._temperature
         # Past a clamp, only the gradient that leads back inside gets through.

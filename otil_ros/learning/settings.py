@@ -28,7 +28,6 @@ class Settings(Section):
     updates_per_step: PositiveInt = 1
     gamma: BelowOne = 0.98
     lookahead: Annotated[int, Field(ge=1, le=100)] = 4  # Steps summed before bootstrapping.
-    action_gain: Positive = 1.0  # By how much the critic's input magnifies the action.
     critic_rate: Positive = 1e-3
     actor_rate: Positive = 1.2e-3
     actor_slowing: Positive = 20_000  # The updates after which that rate has halved.
@@ -59,8 +58,8 @@ def has_short_steps(objective: Objective) -> bool:
     return is_long(objective) and objective.stride <= LONG_STRIDE
 
 
-def suited_to(objective: Objective, is_tuning: bool, clones: bool) -> dict[str, Any]:
-    """The defaults that follow from the demos, and from the policy that a run starts with."""
+def suited_to(objective: Objective, is_tuning: bool) -> dict[str, Any]:
+    """The defaults that follow from the demos, and from starting with a trained policy."""
     suited: dict[str, Any] = {}
     if objective.layout:  # Teleoperated: a close fit would learn the tremor and the pauses.
         suited |= {"jitter": 0, "clone_updates": 1000, "clone_rate": 1e-3, "clone_boost": 3}
@@ -70,10 +69,6 @@ def suited_to(objective: Objective, is_tuning: bool, clones: bool) -> dict[str, 
         suited |= {"lookahead": 2, "gamma": 0.96, "actor_slowing": 30_000}
         # And a small error of action does much too, whether it comes from noise or from the clone.
         suited |= {"noise": 0.15, "target_noise": 0.03, "clone_weight": 0.5, "demo_lead": 0.7}
-    if has_short_steps(objective):  # Q hardly varies with one action, so a critic overlooks it.
-        suited |= {"action_gain": 2.5}
-        if not clones:  # The critic alone must find the way, and with no pull the actor strays.
-            suited |= {"lookahead": 5, "practice": 450, "actor_rate": 5e-4, "model_share": 0.25}
     if objective.ends_early:  # What matters is how it ends, which may be far off.
         suited |= {"gamma": 0.99 if objective.horizon < 200 else 0.995}
     if is_tuning:

@@ -64,15 +64,15 @@ class TD3(Updates):
 
     def _by_actions(self, states: Tensor, actions: Tensor) -> Tensor:
         """The value is a mix of Q(s, a), and the model's r + gamma * Q(s', a'), with a' held."""
-        size, width, critic = len(states), self.state, self._critic
+        size, width, critic = len(states), self.state, self._critic.network
         pairs = torch.cat([states, actions], dim=1)
         if not self.settings.model_share:
-            level = critic.values(pairs).abs_().mean()
+            level = critic.forward(pairs).abs_().mean()
             return critic.input_gradient(self._shares[:size])[:, width:] / level
         later_states = self._model.effects(pairs)[:, :width] + states
         later_actions = self.average.forward(later_states).tanh_()
         later_pairs = torch.cat([later_states, later_actions], dim=1)
-        level = critic.values(torch.cat([pairs, later_pairs])).abs_().mean()
+        level = critic.forward(torch.cat([pairs, later_pairs])).abs_().mean()
         now, later = critic.input_gradient(self._shares).chunk(2)
         by_effects = torch.cat([later[:, :width], self._by_rewards], dim=1)
         return now.add_(self._model.input_gradient(by_effects))[:, width:] / level

@@ -274,13 +274,9 @@ def test_a_run_stopped_after_its_clones_first_episode_goes_on_as_it_would_have(t
     assert second == first
 
 
-@pytest.mark.parametrize("algo", ["pwil", "sqil"])
-def test_a_setting_that_is_given_outranks_those_that_follow_from_the_task(tmp_path, algo):
-    def settings(name, *words):
-        learner, _ = train(tmp_path / name, 0, *words, algo=algo, max_episode_steps=900)
-        return learner.agent.settings
+def test_a_given_setting_outranks_those_that_follow_from_the_method_and_the_task(tmp_path):
+    def blur(name, steps, *words):
+        learner, _ = train(tmp_path / name, 0, *words, algo="sqil", max_episode_steps=steps)
+        return learner.agent.settings.blur
 
-    assert settings("plain").lookahead == {"pwil": 4, "sqil": 5}[algo]
-    assert settings("unaided", "clone=false").lookahead == 5
-    given = settings("given", "clone=false", "lookahead=1", "action_gain=7", "blur=0")
-    assert (given.lookahead, given.action_gain, given.blur) == (1, 7, 0)
+    assert blur("short", 25) > blur("long", 900) > blur("given", 900, "blur=0") == 0

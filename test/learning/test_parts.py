@@ -52,8 +52,7 @@ def test_a_policy_acts_as_its_network_does():
 
 def test_the_soft_actors_gradient_matches_autograd():
     torch.manual_seed(0)
-    sac = SAC(3, 2, Settings(hidden=8, temperature=0.3, action_gain=2), "cpu")
-    states = torch.randn(64, 3)
+    sac, states = SAC(3, 2, Settings(hidden=8, temperature=0.3), "cpu"), torch.randn(64, 3)
     sac.actor.weights[-2:] -= 2  # Keep the log deviations inside their clamp.
     outputs, weights = traced(sac.actor, states)
     torch.manual_seed(1)
@@ -61,7 +60,7 @@ def test_the_soft_actors_gradient_matches_autograd():
     draws = mean + log_std.exp() * torch.randn_like(mean)
     density = torch.distributions.Normal(mean, log_std.exp()).log_prob(draws)
     density = density - (1 - draws.tanh() ** 2).log()
-    values = traced(sac._critic._network, torch.cat([states, 2 * draws.tanh()], dim=1))[0]
+    values = traced(sac._critic.network, torch.cat([states, draws.tanh()], dim=1))[0]
     (0.3 * density.sum() - values.sum()).backward()
     torch.manual_seed(1)
     sac._update_actor(states, 0)
@@ -70,15 +69,14 @@ def test_the_soft_actors_gradient_matches_autograd():
 
 def test_the_gradient_through_the_model_matches_autograd():
     torch.manual_seed(0)
-    td3 = TD3(3, 2, Settings(hidden=8, batch=16, model_share=0.3, gamma=0.9, action_gain=2), "cpu")
+    td3 = TD3(3, 2, Settings(hidden=8, batch=16, model_share=0.3, gamma=0.9), "cpu")
     td3.prepare(np.random.default_rng(0).random((9, 3)))
     states, actions = torch.randn(16, 3), torch.randn(16, 2, requires_grad=True)
     pairs = torch.cat([states, actions], dim=1)
     effects = traced(td3._model._network, pairs)[0] * td3._model._units
     later = states + effects[:, :3]
     later_pairs = torch.cat([later, td3.average.forward(later.detach()).tanh()], dim=1)
-    gains = torch.tensor([1, 1, 1, 2, 2])
-    now, then = (traced(td3._critic._network, each * gains)[0] for each in (pairs, later_pairs))
+    now, then = (traced(td3._critic.network, each)[0] for each in (pairs, later_pairs))
     level = torch.cat([now, then]).abs().mean().item()
     (-(0.7 * now + 0.3 * (effects[:, 3:] + 0.9 * then)).sum() / level).backward()
     torch.testing.assert_close(td3._by_actions(states, actions.detach()), actions.grad)
