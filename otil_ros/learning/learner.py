@@ -10,7 +10,7 @@ import numpy as np
 from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.parcel import Parcel
 from otil_ros.learning.agent import Agent
-from otil_ros.learning.lengths import Lengths
+from otil_ros.learning.lengths import Lengths, is_long
 from otil_ros.learning.selection import Selection
 from otil_ros.policy.policy import Policy
 from otil_ros.policy.run import Run
@@ -38,7 +38,7 @@ class Learner:
         self.on_episode: Callable[[dict[str, Any]], None] = lambda row: None
         self._lengths = Lengths(agent.objective, agent.settings.practice)
         # A trial that is cut short cannot show that a policy falls late, as young ones often do.
-        self._selection = Selection(guarded=agent.settings.clone and self._lengths.are_cut)
+        self._selection = Selection(guarded=agent.settings.clone and is_long(agent.objective))
         self._unsaved: list[Episode] = []
         self._lock = run.lock()
         if run.checkpoints:

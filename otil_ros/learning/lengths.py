@@ -27,17 +27,15 @@ class Lengths:
         """In a task that the demos finish, the horizon is only as long as the longest of them."""
         return self.objective.horizon * (2 if self.objective.ends_early else 1)
 
-    @property
-    def are_cut(self) -> bool:
-        return is_long(self.objective)
-
     def exploring(self, taken: int) -> int:
+        if not is_long(self.objective):
+            return self._whole
         share = np.random.default_rng(taken).choice([0.5, 0.5, 1, 2])
-        return int(share * max(self.practice, taken / 30)) if self.are_cut else self._whole
+        return int(share * max(self.practice, taken / 30))
 
     def trial(self, steps: int) -> list[int]:
         """Up to five episodes, within 1,000 steps and an eighth of a run of `steps`."""
         horizon = self.objective.horizon
-        if self.are_cut:
+        if is_long(self.objective):
             return [horizon // 3] * 3
         return [self._whole] * max(1, min(5, min(TRIAL_STEPS, steps // 8) // horizon))
