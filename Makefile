@@ -1,21 +1,14 @@
-PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-
-# A sourced ROS 2 is used as it is, with the numpy that its messages were built against.
-# Without one, the Jazzy wheels are installed.
-ifdef ROS_DISTRO
-ROS := $(ROS_DISTRO)
-VENV_FLAGS := --system-site-packages
-ROS_PACKAGES = numpy==$(shell $(PYTHON) -c "import numpy; print(max(numpy.__version__, '1.26.4', key=numpy.lib.NumpyVersion))")
-else
-ROS := wheels
-ROS_PACKAGES := -r requirements/ros-wheels.txt
-endif
-READY := $(VENV)/ready-$(ROS)
+PINNED := $(shell cat .python-version)
+UV := uv==0.14.0
 
 # The wheels set this mark for one environment; it must not leak into another.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+# A sourced ROS 2 is used as it is, with its own Python. Without one, the wheels are installed.
+ROS := $(or $(ROS_DISTRO),wheels)
+READY := $(VENV)/ready-$(ROS)
 
 .PHONY: demo test lint setup
 
@@ -32,9 +25,16 @@ lint: setup
 
 setup: $(READY)
 
-$(READY): setup.py $(wildcard requirements/*.txt)
-	$(PYTHON) -m venv $(if $(wildcard $@),,--clear) $(VENV_FLAGS) $(VENV)
-	$(BIN)/python -m pip install pip==26.3.1  # Python 3.10's own cannot resolve PyTorch.
-	$(BIN)/python -m pip install -r requirements/base.txt $(ROS_PACKAGES)
-	$(BIN)/python -m pip install --no-deps --no-build-isolation --use-pep517 -e .
+$(READY): setup.py .python-version $(wildcard requirements/*.txt)
+ifdef ROS_DISTRO
+	python="$(or $(PYTHON),$$(requirements/find-python ros))" && \
+	"$$python" -m venv $(if $(wildcard $@),,--clear) --system-site-packages $(VENV)
+	$(BIN)/python -m pip install --upgrade pip  # Python 3.10's own cannot resolve PyTorch.
+	$(BIN)/python -m pip install $$($(BIN)/python requirements/beside_ros.py $(PINNED)) -e ".[test]"
+else
+	python="$(or $(PYTHON),$$(requirements/find-python $(PINNED) $(UV)))" && \
+	"$$python" -m venv $(if $(wildcard $@),,--clear) $(VENV)
+	$(BIN)/python -m pip install --no-compile -r requirements/base.txt -r requirements/ros-wheels.txt
+	$(BIN)/python -m pip install --no-deps --no-build-isolation -e .
+endif
 	touch $(VENV)/COLCON_IGNORE $@

@@ -44,9 +44,15 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
+        "ros": ["ros-rclpy[fastrtps]==9.1.2", *(f"ros-{name}==5.5.1" for name in MESSAGES)],
         "minari": ["minari[hdf5]>=0.5"],
-        "test": ["pytest", "pytest-rerunfailures", "hypothesis", "stable-baselines3"],
+        "test": [
+            "pytest",
+            "pytest-rerunfailures",
+            "pytest-xdist",
+            "hypothesis",
+            "stable-baselines3",
+        ],
     },
     entry_points={
         "console_scripts": [
