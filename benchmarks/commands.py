@@ -16,7 +16,7 @@ from tasks import demo_file
 
 from otil_ros import PWIL, LiveEnv, PWILReward
 from otil_ros.demos.load import load_demos
-from otil_ros.nodes.rehearsal import private_domain
+from otil_ros.live.demo import private_domain
 
 
 def row(name: str, *arguments: object, program: str = "-m otil_ros", repeats: int = 1) -> str:

@@ -13,13 +13,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray
 
-from otil_ros.demos.steps import Step, StepCodec
-from otil_ros.nodes.base import RECENT_STEPS
-from otil_ros.nodes.domain import isolate
-from otil_ros.nodes.local import Process
+from otil_ros.episodes.steps import Step, StepCodec
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Transition
+from otil_ros.ros.base import RECENT_STEPS
+from otil_ros.ros.domain import isolate
+from otil_ros.ros.processes import Process
 
 STEPS, DEMOS, JOINTS = 1000, 10, 7
 ROBOT = f"""

@@ -93,17 +93,17 @@ def measure(job: Job, seed: int) -> None:
     task, judged = make_task(job.task, seed), make_task(job.task, seed)
 
     def score(policy: Policy, episodes: int = task.episodes) -> float:
-        return task.score(evaluate(judged.problem.env, policy, episodes, FIRST_START))
+        return task.score(evaluate(judged.target.env, policy, episodes, FIRST_START))
 
     curve: dict[int, float] = {}
     with tempfile.TemporaryDirectory() as folder:
         plan = Plan(job.algo, job.words, seed)
-        learner = open_learner(task.problem, task.demos, Path(folder, "run"), plan)
+        learner = open_learner(task.target, task.demos, Path(folder, "run"), plan)
         run = bc = learner.run
         if not learner.agent.settings.clone:
             words = [word for word in job.words if word.startswith("subsample")]
             bc = open_learner(
-                task.problem, task.demos, Path(folder, "bc"), Plan("bc", words, seed)
+                task.target, task.demos, Path(folder, "bc"), Plan("bc", words, seed)
             ).run
         clone, seen = score(bc.policy(0)), 1
         curve[0] = clone if bc is run else score(run.policy(0), 1)
@@ -112,7 +112,7 @@ def measure(job: Job, seed: int) -> None:
             return job.scored == "until the goal" and max(curve.values()) >= GOAL
 
         for total in job.steps:
-            with closing(learner.train(Simulator(task.problem.env, seed), total)) as progress:
+            with closing(learner.train(Simulator(task.target.env, seed), total)) as progress:
                 for _ in progress:
                     if has_reached_the_goal():
                         break

@@ -17,9 +17,9 @@ from collections import deque
 from contextlib import ExitStack
 from pathlib import Path
 
-from otil_ros.demos.parcel import Parcel
-from otil_ros.policy.journal import Journal
-from otil_ros.policy.run import Run
+from otil_ros.episodes.archive import Archive
+from otil_ros.runs.journal import Journal
+from otil_ros.runs.run import Run
 
 LOSS, DELAY, PARTITION, STEPS = 0.02, 0.02, (15.0, 25.0), 1200
 ROBOTS = ("left", "right")
@@ -31,7 +31,7 @@ def host(name: str, folder: Path) -> None:
     from rig import rig
     from std_msgs.msg import UInt8MultiArray
 
-    from otil_ros.nodes.domain import isolate
+    from otil_ros.ros.domain import isolate
 
     isolate()
     with rig() as graph:
@@ -44,7 +44,7 @@ def host(name: str, folder: Path) -> None:
             sys.exit(learner.popen.wait(600))
 
         def keep(message: UInt8MultiArray) -> None:
-            [episode] = Parcel.from_bytes(bytes(message.data), name).episodes
+            [episode] = Archive.from_bytes(bytes(message.data), name).episodes
             (folder / f"{episode.name}.sent").write_text(str(len(episode)))
 
         graph.node.create_subscription(UInt8MultiArray, f"{name}/otil/episode", keep, 100)

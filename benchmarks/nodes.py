@@ -10,7 +10,7 @@ from rig import Rig, cpu_seconds, megabytes, rig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from otil_ros.nodes.rehearsal import private_domain
+from otil_ros.live.demo import private_domain
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.messages import message_type
 

@@ -10,10 +10,10 @@ from rig import Rig, megabytes, rig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from otil_ros.bags.storage import open_bag
 from otil_ros.cli.main import main as otil
 from otil_ros.demos.sources import find_sources
-from otil_ros.demos.storage import open_bag
-from otil_ros.nodes.rehearsal import private_domain
+from otil_ros.live.demo import private_domain
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.messages import message_type
 

@@ -14,10 +14,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 
 from otil_ros.demos.npz import write_npz
-from otil_ros.nodes.base import embedded
-from otil_ros.nodes.local import Caller, Process
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
+from otil_ros.ros.base import embedded
+from otil_ros.ros.processes import Caller, Process
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
 

@@ -9,15 +9,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos, load_demos
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Transition
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
-from otil_ros.sim.problem import GymProblem, Problem, RobotProblem
 from otil_ros.sim.rollout import Evaluation
+from otil_ros.sim.target import GymTarget, RobotTarget, Target
 
 # The returns of a random policy and of the expert.
 RETURNS = {
@@ -34,7 +34,7 @@ SHIFT = 6.0  # Metres by which the lander's start is moved: 60% of the way to th
 
 @dataclass
 class Task:
-    problem: Problem
+    target: Target
     demos: Demos
     score: Callable[[Evaluation], float]
     episodes: int
@@ -54,7 +54,7 @@ def _locomotion(name: str) -> Task:
     random, expert = RETURNS[name]
     arguments = {"include_cfrc_ext_in_observation": False} if name.endswith("Ant") else {}
     return Task(
-        GymProblem(f"{name.split('/')[1]}-v5", arguments),
+        GymTarget(f"{name.split('/')[1]}-v5", arguments),
         load_demos([demo_file(name)], count=1),
         lambda result: (float(np.mean(result.returns)) - random) / (expert - random),
         10,
@@ -75,7 +75,7 @@ def _robot(name: str, seed: int) -> Task:
     kept = (episode for episode, succeeded in attempts if succeeded)
     turned = layout((np.pi / 2, np.pi / 2))
     demos = Demos([next(kept) for _ in range(10)], turned)
-    return Task(RobotProblem(turned), demos, lambda result: result.success_rate, 50)
+    return Task(RobotTarget(turned), demos, lambda result: result.success_rate, 50)
 
 
 class _Shifted(gym.Wrapper[Any, Any, Any, Any]):
@@ -117,5 +117,5 @@ def _lander(seed: int) -> Task:
         if reward == 100 and abs(state[0]) < 0.2:
             episodes.append(Episode.of(steps, Outcome.SUCCESS))
     return Task(
-        GymProblem("ShiftedLander-v0"), Demos(episodes), lambda result: result.success_rate, 50
+        GymTarget("ShiftedLander-v0"), Demos(episodes), lambda result: result.success_rate, 50
     )

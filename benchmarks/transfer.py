@@ -12,10 +12,10 @@ from rig import Rig, rig
 from otil_ros.cli.train import train
 from otil_ros.demos.load import load_demos
 from otil_ros.learning.plan import Plan
-from otil_ros.nodes.rehearsal import Rehearsal, private_domain
-from otil_ros.policy.run import Run
+from otil_ros.live.demo import DemoNode, private_domain
 from otil_ros.robot.file import load_robot
-from otil_ros.sim.problem import RobotProblem
+from otil_ros.runs.run import Run
+from otil_ros.sim.target import RobotTarget
 
 STAND_IN = {"mass": 1.3, "friction": 0.7, "gains": 0.8, "delay": 0.04, "noise": 0.002}
 SPEED, STARTS, FIRST_START = 8.0, 50, 1_000_000
@@ -70,11 +70,11 @@ def measure(seed: int) -> None:
     with rig() as graph:
         stand_in = graph.robot("push", {"randomise": STAND_IN | {"shuffle_joints": True}})
         bags, bc, sim, tuned, alone = (graph.folder / name for name in "abcde")
-        with Rehearsal(str(stand_in), graph.folder) as person:
+        with DemoNode(str(stand_in), graph.folder) as person:
             person.record(bags, 10, seed, lambda: None)
         demos = load_demos([bags], load_robot("push"))
-        train(RobotProblem(demos.layout), demos, bc, Plan("bc", seed=seed), 0)
-        train(RobotProblem(demos.layout), demos, sim, Plan(seed=seed), SIM_STEPS)
+        train(RobotTarget(demos.layout), demos, bc, Plan("bc", seed=seed), 0)
+        train(RobotTarget(demos.layout), demos, sim, Plan(seed=seed), SIM_STEPS)
         cells = [
             success(graph, stand_in, bc, seed),
             success(graph, stand_in, sim, seed),

@@ -20,10 +20,10 @@ def _products(sizes: list[int]) -> list[int]:
 
 def main() -> None:
     task = make_task("jerky/Walker2d", 0)
-    objective = task.problem.objective(task.demos, {})
-    agent = Agent(objective, task.problem.signature, task.problem.limits, Plan(), {"warm_up": 0})
+    objective = task.target.objective(task.demos, {})
+    agent = Agent(objective, task.target.signature, task.target.limits, Plan(), {"warm_up": 0})
     agent.start()
-    episode = Simulator(task.problem.env, 0).collect(agent.exploring(), 1000)[0]
+    episode = Simulator(task.target.env, 0).collect(agent.exploring(), 1000)[0]
     episode = replace(episode, rewards=objective.rewards(episode))
     settings, (state, action) = agent.settings, task.demos.widths
     updates = len(episode) * settings.updates_per_step

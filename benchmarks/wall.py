@@ -15,7 +15,7 @@ import numpy as np
 from tasks import FIRST_START, RETURNS, demo_file, make_task
 
 from otil_ros import PWIL, PWILReward
-from otil_ros.policy.run import Run
+from otil_ros.runs.run import Run
 from otil_ros.sim.rollout import evaluate
 
 STEPS = {name: 10_000 for name in RETURNS if name.startswith("smooth")} | {"jerky/Walker2d": 30_000}
@@ -27,14 +27,14 @@ def ours(name: str) -> float:
     task = make_task(name, 0)
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "otil_ros", "train", "--out", folder, "--num-demos", "1"]
-        command += ["--env", task.problem.name, "--demos", demo_file(name)]
-        command += [f"--env-arg={key}={value}" for key, value in task.problem.arguments.items()]
+        command += ["--env", task.target.name, "--demos", demo_file(name)]
+        command += [f"--env-arg={key}={value}" for key, value in task.target.arguments.items()]
         start = time.time()
         subprocess.run([*command, "--steps", str(STEPS[name])], check=True, capture_output=True)
         seconds, run = time.time() - start, Run(Path(folder))
         scores = {
             path.stat().st_mtime - start: task.score(
-                evaluate(task.problem.env, run.policy(at), task.episodes, FIRST_START)
+                evaluate(task.target.env, run.policy(at), task.episodes, FIRST_START)
             )
             for at, path in enumerate(run.policies)
         }
@@ -53,7 +53,7 @@ def peer(limit: float) -> None:
 
     task, judged = make_task(PEER_TASK, 0), make_task(PEER_TASK, 0)
     [demo], pwil = task.demos.episodes, PWIL(task.demos.episodes[0].atoms)
-    model = SAC("MlpPolicy", PWILReward(task.problem.env, pwil), seed=0)
+    model = SAC("MlpPolicy", PWILReward(task.target.env, pwil), seed=0)
     for _ in range(FILL):  # The paper's 50,000 steps.
         for step in zip(demo.states, demo.next_states, demo.actions, strict=True):
             model.replay_buffer.add(*step, np.array(pwil.alpha), np.array(False), [{}])
@@ -68,7 +68,7 @@ def peer(limit: float) -> None:
         model.learn(5000, reset_num_timesteps=False)
         spent += time.monotonic() - start
         best = max(
-            best, task.score(evaluate(judged.problem.env, Greedy(), task.episodes, FIRST_START))
+            best, task.score(evaluate(judged.target.env, Greedy(), task.episodes, FIRST_START))
         )
     print(
         f"Stable-Baselines3: at best {best:.2f} in {spent:.0f} s and {model.num_timesteps:,} steps"

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from otil_ros.nodes.env import LiveEnv
+    from otil_ros.live.env import LiveEnv
     from otil_ros.rewards.pwil import PWIL
     from otil_ros.rewards.wrapper import PWILReward
 
 __all__ = ["PWIL", "LiveEnv", "PWILReward"]
 
 _HOMES = {
-    "LiveEnv": "otil_ros.nodes.env",
+    "LiveEnv": "otil_ros.live.env",
     "PWIL": "otil_ros.rewards.pwil",
     "PWILReward": "otil_ros.rewards.wrapper",
 }

@@ -17,9 +17,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, UInt8MultiArray
 from support import layout_of, save_robot, save_run
 
-from otil_ros.demos.parcel import Parcel
-from otil_ros.demos.steps import StepCodec
-from otil_ros.nodes.local import Caller, Process
+from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.steps import StepCodec
+from otil_ros.ros.processes import Caller, Process
 
 
 class Graph(Caller):
@@ -176,7 +176,7 @@ class Base:
 
 
 def episode_in(message):
-    return Parcel.from_bytes(bytes(message.data), "an episode").episodes[0]
+    return Archive.from_bytes(bytes(message.data), "an episode").episodes[0]
 
 
 class Learner:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from otil_ros.demos.writer import BagWriter
+from otil_ros.bags.writer import BagWriter
 from otil_ros.policy.policy import Policy, Units
-from otil_ros.policy.run import Run
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type, set_time
 from otil_ros.robot.spec import Robot
+from otil_ros.runs.run import Run
 
 ROOT = Path(__file__).parent.parent
 JOINT_STATE, ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"

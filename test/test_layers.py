@@ -5,7 +5,24 @@ import sys
 import pytest
 from support import ROOT
 
-LAYERS = ["robot", "rewards", "demos", "policy", "sim", "learning", "report", "nodes", "cli"]
+LAYERS = [
+    "robot",
+    "vision",
+    "control",
+    "episodes",
+    "bags",
+    "demos",
+    "rewards",
+    "policy",
+    "runs",
+    "sim",
+    "learning",
+    "report",
+    "ros",
+    "nodes",
+    "live",
+    "cli",
+]
 
 
 def imports(path):
@@ -20,8 +37,8 @@ def imports(path):
 def test_imports_run_one_way(layer):
     found = [name for path in (ROOT / "otil_ros" / layer).rglob("*.py") for name in imports(path)]
     libraries = {name[0] for name in found}
-    assert ("rclpy" in libraries) == (layer == "nodes")
-    assert ("torch" in libraries) == (layer == "learning")
+    assert "rclpy" not in libraries or layer in ("ros", "nodes", "live")
+    assert "torch" not in libraries or layer == "learning"
     assert "pickle" not in libraries
     ours = {name[1] for name in found if name[0] == "otil_ros"}
     assert not ours & set(LAYERS[LAYERS.index(layer) + 1 :])
@@ -35,7 +52,7 @@ def test_imports_run_one_way(layer):
             "import otil_ros.nodes.reward, otil_ros.nodes.recorder, otil_ros.nodes.bridge",
             "torch mujoco",
         ),
-        ("import otil_ros.learning.learner, otil_ros.sim.problem", "rclpy"),
+        ("import otil_ros.learning.learner, otil_ros.sim.target", "rclpy"),
         ("import otil_ros.cli.main", "numpy"),
     ],
 )

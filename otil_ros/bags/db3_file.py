@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from otil_ros.demos.topics import Bag, Times, Topic
+from otil_ros.bags.topics import Bag, Times, Topic
 from otil_ros.errors import OtilError
 
 WINDOW = 2**16

@@ -19,7 +19,7 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, Schema
 from mcap.stream_reader import get_chunk_data_stream
 
-from otil_ros.demos.topics import Bag, Times, Topic, joined
+from otil_ros.bags.topics import Bag, Times, Topic, joined
 from otil_ros.errors import OtilError
 
 MAGIC = b"\x89MCAP0\r\n"

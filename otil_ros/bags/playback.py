@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.timing import timing_of
-from otil_ros.demos.topics import Bag, Topic
+from otil_ros.bags.timing import timing_of
+from otil_ros.bags.topics import Bag, Topic
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import MessageType

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import zstandard
 
-from otil_ros.demos.db3_file import read_db3
-from otil_ros.demos.mcap_file import McapFile
-from otil_ros.demos.topics import Bag, Topic, joined
+from otil_ros.bags.db3_file import read_db3
+from otil_ros.bags.mcap_file import McapFile
+from otil_ros.bags.topics import Bag, Topic, joined
 from otil_ros.errors import OtilError
 
 SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")

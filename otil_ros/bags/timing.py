@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from otil_ros.demos.topics import Bag, Times, Topic
+from otil_ros.bags.topics import Bag, Times, Topic
 from otil_ros.errors import OtilError
 from otil_ros.robot.clock import FASTEST
 from otil_ros.robot.messages import message_type

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 from mcap.writer import CompressionType, Writer
 
-from otil_ros.demos.sources import DISCARDED, natural
+from otil_ros.bags.names import DISCARDED, natural
 from otil_ros.errors import OtilError
 
 _FORMAT = "1"

@@ -13,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from otil_ros.nodes.base import embedded
-    from otil_ros.nodes.check import CheckNode
+    from otil_ros.live.check import CheckNode
+    from otil_ros.ros.base import embedded
 
     with CheckNode(
         **embedded(args.namespace, robot=args.robot, use_sim_time=args.sim_time)
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         {"topics": [asdict(topic) for topic in topics], "problems": problems},
         *table(("topic", "role", "type", "rate (Hz)", "age (s)", "nodes"), *rows),
         *(f"Joints on {t.topic}: {', '.join(t.joints)}" for t in topics if t.joints),
-        *(f"Problem: {problem}" for problem in problems),
+        *(f"Target: {problem}" for problem in problems),
         *["The robot fits its file."] * (not problems),
     )
     if problems:

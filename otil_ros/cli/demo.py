@@ -28,12 +28,12 @@ def run(args: argparse.Namespace) -> None:
 
     from otil_ros.demos.load import load_demos
     from otil_ros.learning.plan import Plan
-    from otil_ros.nodes.rehearsal import Rehearsal, private_domain
-    from otil_ros.policy.run import Run, claim_folder
+    from otil_ros.live.demo import DemoNode, private_domain
     from otil_ros.report.paths import plot_run
     from otil_ros.robot.file import load_robot
-    from otil_ros.sim.problem import RobotProblem
+    from otil_ros.runs.run import Run, claim_folder
     from otil_ros.sim.rollout import evaluate
+    from otil_ros.sim.target import RobotTarget
 
     robot = load_robot(args.robot)
     folder = (args.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))).absolute()
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     )
     tell("2/5 A scripted operator teleoperates it, and the recorder saves bags")
     with (
-        Rehearsal(args.robot, logs) as person,
+        DemoNode(args.robot, logs) as person,
         tqdm(total=args.num_demos, unit="demo", desc="Recording") as bar,
     ):
         person.record(bags, args.num_demos, args.seed, bar.update)
@@ -55,11 +55,11 @@ def run(args: argparse.Namespace) -> None:
     tell("3/5 PWIL trains a policy from the bags")
     demos = load_demos([bags], robot)
     assert demos.layout
-    problem = RobotProblem(demos.layout)
-    train.train(problem, demos, trained, Plan(seed=args.seed), args.steps)
+    target = RobotTarget(demos.layout)
+    train.train(target, demos, trained, Plan(seed=args.seed), args.steps)
 
     tell("4/5 The bridge drives the robot over ROS, and the reward node scores each step")
-    with Rehearsal(args.robot, logs) as person:
+    with DemoNode(args.robot, logs) as person:
         episodes = person.drive(
             trained, bags, LIVE_EPISODES, args.seed + FIRST_START, _tell_episode
         )
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     tell(f"5/5 Evaluating on {STARTS} unseen starts")
     run = Run(trained)
     policy, clone = (
-        evaluate(problem.env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
+        evaluate(target.env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
     )
     plot_run(plot, run, demos, policy, clone)
     result(

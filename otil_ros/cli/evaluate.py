@@ -17,16 +17,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.npz import write_npz
-    from otil_ros.policy.run import Run
-    from otil_ros.sim.problem import problem_of
+    from otil_ros.runs.run import Run
     from otil_ros.sim.rollout import evaluate
+    from otil_ros.sim.target import target_of
 
     if args.save and (args.save.exists() or args.save.suffix != ".npz"):
         raise OtilError(f"--save takes the name of a new .npz file, and {args.save} is not one")
     trained = Run(args.folder)
-    problem = problem_of(trained.about)
-    trained.policy().require(problem.signature)
-    evaluation = evaluate(problem.env, trained.policy(), args.episodes, args.seed)
+    target = target_of(trained.about)
+    trained.policy().require(target.signature)
+    evaluation = evaluate(target.env, trained.policy(), args.episodes, args.seed)
     figures = evaluation.as_json()
     lines = [_describe("Policy", figures)]
     if args.save:
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
             write_npz(file, evaluation.episodes)
     is_tuned = bool(trained.about.get("start"))
     if is_tuned or trained.about["settings"]["clone"]:
-        first = evaluate(problem.env, trained.policy(0), args.episodes, args.seed).as_json()
+        first = evaluate(target.env, trained.policy(0), args.episodes, args.seed).as_json()
         figures["start" if is_tuned else "behaviour_cloning"] = first
         lines.append(_describe("Before fine-tuning" if is_tuned else "Behaviour cloning", first))
     result(args, figures, *lines)

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     if args.preset:
         text = find_robot(args.preset).read_text(encoding="utf-8").rstrip()
     elif args.live:
-        from otil_ros.nodes.survey import survey
+        from otil_ros.live.survey import survey
 
         draft = Draft(survey(args.namespace, args.seconds))
         text = draft.text(args.namespace.strip("/") or "robot")

@@ -8,8 +8,8 @@ from otil_ros.cli.common import DEMOS_HELP, ROBOT_HELP, result, table, tell
 from otil_ros.errors import OtilError, explain
 
 if TYPE_CHECKING:
-    from otil_ros.demos.compare import Comparison
     from otil_ros.demos.load import Demos
+    from otil_ros.rewards.compare import Comparison
 
 PLOT = Path("otil-inspect.png")
 
@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from otil_ros.demos.compare import compare
     from otil_ros.demos.draft import NoState
     from otil_ros.demos.fit import draft_from_bags
     from otil_ros.demos.load import load_demos
+    from otil_ros.rewards.compare import compare
     from otil_ros.robot.file import load_robot, validated
     from otil_ros.robot.spec import Robot
 
@@ -70,8 +70,8 @@ def run(args: argparse.Namespace) -> None:
 def _bags(paths: list[str]) -> list[dict[str, Any]]:
     from contextlib import suppress
 
+    from otil_ros.bags.storage import Unreadable, open_bag
     from otil_ros.demos.sources import find_sources
-    from otil_ros.demos.storage import Unreadable, open_bag
 
     bags = []
     for source in find_sources(paths):

@@ -32,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.load import load_demos
-    from otil_ros.demos.objective import Objective
     from otil_ros.rewards.distance import MAX_PAIRS
+    from otil_ros.rewards.objective import Objective
     from otil_ros.robot.file import load_robot
     from otil_ros.robot.overrides import split_overrides
 

@@ -21,9 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from otil_ros.nodes.base import embedded
-    from otil_ros.nodes.local import Process
-    from otil_ros.nodes.teleop import TeleopNode
+    from otil_ros.live.teleop import TeleopNode
+    from otil_ros.ros.base import embedded
+    from otil_ros.ros.processes import Process
 
     if not sys.stdin.isatty():
         raise OtilError("teleop reads the keyboard: run it in a terminal")

@@ -11,7 +11,7 @@ from otil_ros.errors import OtilError
 if TYPE_CHECKING:
     from otil_ros.demos.load import Demos
     from otil_ros.learning.plan import Plan
-    from otil_ros.sim.problem import Problem
+    from otil_ros.sim.target import Target
 
 
 def _argument(text: str) -> tuple[str, Any]:
@@ -56,16 +56,14 @@ def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.load import load_demos
     from otil_ros.learning.plan import Plan
     from otil_ros.robot.file import load_robot
-    from otil_ros.sim.problem import GymProblem, RobotProblem
+    from otil_ros.sim.target import GymTarget, RobotTarget
 
     if args.env_arg and not args.env:
         raise OtilError("--env-arg goes with --env")
     demos = load_demos(args.demos, load_robot(args.robot) if args.robot else None, args.num_demos)
-    problem = (
-        RobotProblem(demos.layout) if demos.layout else GymProblem(args.env, dict(args.env_arg))
-    )
+    target = RobotTarget(demos.layout) if demos.layout else GymTarget(args.env, dict(args.env_arg))
     plan = Plan(args.algo, args.set, args.seed, args.device, args.policy)
-    taken, report = train(problem, demos, args.out, plan, args.steps), args.out / "report.html"
+    taken, report = train(target, demos, args.out, plan, args.steps), args.out / "report.html"
     result(
         args,
         {"out": str(args.out), "steps": taken, "report": str(report)},
@@ -73,21 +71,21 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def train(problem: "Problem", demos: "Demos", folder: Path, plan: "Plan", steps: int) -> int:
+def train(target: "Target", demos: "Demos", folder: Path, plan: "Plan", steps: int) -> int:
     """Returns the steps taken."""
     from tqdm import tqdm
 
     from otil_ros.sim.rollout import Simulator
 
     tell(*demos.notes)
-    source = None if plan.algo == "bc" else Simulator(problem.env, plan.seed)
+    source = None if plan.algo == "bc" else Simulator(target.env, plan.seed)
 
     from otil_ros.learning.session import open_learner  # After the checks: torch is slow to import.
     from otil_ros.report.reporter import reporting
 
     with (
-        closing(open_learner(problem, demos, folder, plan)) as learner,
-        reporting(learner, problem),
+        closing(open_learner(target, demos, folder, plan)) as learner,
+        reporting(learner, target),
     ):
         if learner.taken:
             how = ", with the buffer relabelled" * learner.relabelled

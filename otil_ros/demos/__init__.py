@@ -1,1 +1,1 @@
-"""Episodes, and the files that hold them."""
+"""Loading, parting and trimming demos from any source, and drafting a robot file."""

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.demos.episode import Episode, Outcome, Timeline
-from otil_ros.demos.playback import Playback, name_in, topic_of
+from otil_ros.bags.playback import Playback, name_in, topic_of
+from otil_ros.bags.timing import BREAK
+from otil_ros.bags.topics import Bag
 from otil_ros.demos.rest import idle_ends, rests
-from otil_ros.demos.steps import SCORED_TOPIC, Assembler, StepCodec
-from otil_ros.demos.timing import BREAK
-from otil_ros.demos.topics import Bag
+from otil_ros.episodes.episode import Episode, Outcome, Timeline
+from otil_ros.episodes.steps import SCORED_TOPIC, Assembler, StepCodec
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from otil_ros.bags.storage import Unreadable, open_bag
 from otil_ros.demos.draft import RATES, Draft
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.sources import find_sources
-from otil_ros.demos.storage import Unreadable, open_bag
 from otil_ros.demos.survey import Survey
 from otil_ros.errors import OtilError
 from otil_ros.robot.file import validated

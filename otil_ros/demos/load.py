@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+from otil_ros.bags.storage import Unreadable, open_bag
 from otil_ros.demos.bag import layout_of, sampled_episodes, scored_episodes
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.minari_dataset import read_minari
 from otil_ros.demos.npz import read_npz
 from otil_ros.demos.sources import Source, find_sources
-from otil_ros.demos.storage import Unreadable, open_bag
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.spec import Robot

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from otil_ros.arrays import Floats, Mask
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.errors import OtilError
 
 _KEYS = ("observations", "actions", "next_observations", "terminals", "timeouts", "failures")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.demos.episode import Episode
+from otil_ros.episodes.episode import Episode
 from otil_ros.robot.layout import Layout
 
 IDLE_SECONDS = 0.5  # A shorter rest is left as it is.

@@ -7,10 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
-from otil_ros.demos.storage import SUFFIXES
+from otil_ros.bags.names import DISCARDED, natural
+from otil_ros.bags.storage import SUFFIXES
 from otil_ros.errors import OtilError
-
-DISCARDED = "discarded"  # The recorder's folder for bags that are no longer demos.
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,6 @@ class Source:
         folder = self.files[0].parent
         is_folder = len(self.files) > 1 or (folder / "metadata.yaml").exists()
         return str(folder if self.kind == "bag" and is_folder else self.files[0])
-
-
-def natural(path: Path) -> list[str | int]:
-    """A sort key that puts `bag_2` before `bag_10`."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", str(path)))]
 
 
 def find_sources(paths: Sequence[str | Path]) -> list[Source]:

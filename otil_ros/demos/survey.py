@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from otil_ros.demos.topics import Bag
+from otil_ros.bags.topics import Bag
 from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
 

@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.errors import OtilError
 
 FORMAT = 2
@@ -16,7 +16,7 @@ _ARRAYS = ("states", "actions", "next_states", "rewards", "corrections")
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Archive:
     about: dict[str, Any]
     episodes: list[Episode]
     tensors: list[np.ndarray] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Parcel:
         return safetensors.numpy.save(arrays)
 
     @classmethod
-    def from_bytes(cls, data: bytes, source: object) -> "Parcel":
+    def from_bytes(cls, data: bytes, source: object) -> "Archive":
         try:
             arrays = safetensors.numpy.load(data)
             about = json.loads(arrays["about"].tobytes())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.plan import Plan
@@ -22,6 +21,7 @@ from otil_ros.learning.soft_q import SoftQ
 from otil_ros.learning.teacher import lessons
 from otil_ros.learning.units import fit_units
 from otil_ros.policy.policy import Head, Layers, Policy, Units
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.file import validated
 
 LATEST = 3000  # The steps whose rewards tell what the policy earns.

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Episode
 from otil_ros.learning.adam import Adam
 from otil_ros.learning.networks import Network
 from otil_ros.learning.replay import Replay
 from otil_ros.learning.settings import Settings
 from otil_ros.policy.policy import Units
+from otil_ros.rewards.objective import Objective
 
 
 class Labels(ABC):

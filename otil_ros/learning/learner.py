@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode, Outcome
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.learning.agent import Agent
 from otil_ros.learning.lengths import Lengths, is_long
 from otil_ros.learning.selection import Selection
 from otil_ros.policy.policy import Policy
-from otil_ros.policy.run import Run
+from otil_ros.runs.run import Run
 
 
 class Source(Protocol):
@@ -145,13 +145,13 @@ class Learner:
                 "reward_fingerprint": self.agent.objective.fingerprint,
                 "selection": asdict(self._selection),
             }
-            self.run.save_checkpoint(Parcel(about, self._unsaved, self.agent.arrays()), self.taken)
+            self.run.save_checkpoint(Archive(about, self._unsaved, self.agent.arrays()), self.taken)
             self._unsaved, self._saved = [], self.taken
 
     def _resume(self) -> None:
         objective, episodes = self.agent.objective, []
         for path in self.run.checkpoints:
-            last = Parcel.from_bytes(path.read_bytes(), path)
+            last = Archive.from_bytes(path.read_bytes(), path)
             is_current = last.about["reward_fingerprint"] == objective.fingerprint
             episodes += [
                 e if is_current else replace(e, rewards=objective.rewards(e)) for e in last.episodes

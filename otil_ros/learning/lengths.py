@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otil_ros.demos.objective import Objective
+from otil_ros.rewards.objective import Objective
 
 LONG = 600  # Steps. A longer task's start is its hardest part, and short episodes practise it.
 TRIAL_STEPS = 1000

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.learning.settings import Settings
 from otil_ros.policy.policy import Units
 

@@ -4,33 +4,33 @@ from pathlib import Path
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.learning.agent import Agent
 from otil_ros.learning.learner import Learner
 from otil_ros.learning.plan import Plan
-from otil_ros.policy.run import Run
 from otil_ros.robot.overrides import split_overrides
-from otil_ros.sim.problem import Problem
+from otil_ros.runs.run import Run
+from otil_ros.sim.target import Target
 
 
-def open_learner(problem: Problem, demos: Demos, folder: Path, plan: Plan) -> Learner:
+def open_learner(target: Target, demos: Demos, folder: Path, plan: Plan) -> Learner:
     """All input is checked before the folder is touched."""
     reward, settings = split_overrides(plan.words)
-    objective = problem.objective(demos, reward)
-    agent = Agent(objective, problem.signature, problem.limits, plan, settings)
+    objective = target.objective(demos, reward)
+    agent = Agent(objective, target.signature, target.limits, plan, settings)
     if plan.start:
         _start_from(agent, Run(plan.start), plan.algo)
     identity = {
-        "signature": problem.signature,
+        "signature": target.signature,
         "algo": plan.algo,
         "seed": plan.seed,
         "start": plan.start and str(plan.start.resolve()),
     }
     about = {
-        **problem.about,
+        **target.about,
         "demos": [demo.name for demo in demos.episodes],
         "reward": objective.settings.model_dump() | {"beta": objective.beta},
         "settings": agent.settings.model_dump(),
@@ -49,6 +49,6 @@ def _start_from(agent: Agent, start: Run, algo: str) -> None:
     tensors: list[np.ndarray] = []
     episodes: list[Episode] = []
     for path in start.checkpoints:
-        parcel = Parcel.from_bytes(path.read_bytes(), path)
-        tensors, episodes = parcel.tensors, episodes + parcel.episodes
+        archive = Archive.from_bytes(path.read_bytes(), path)
+        tensors, episodes = archive.tensors, episodes + archive.episodes
     agent.start_from(start.policy(), tensors if start.about.get("algo") == algo else [], episodes)

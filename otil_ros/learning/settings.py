@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from otil_ros.demos.objective import Objective
 from otil_ros.learning.lengths import is_long
-from otil_ros.robot.spec import NonNegative, Positive, Section
+from otil_ros.rewards.objective import Objective
+from otil_ros.robot.schema import NonNegative, Positive, Section
 
 LONG_STRIDE = 0.67
 

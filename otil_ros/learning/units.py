@@ -3,9 +3,9 @@
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.objective import Objective
 from otil_ros.policy.policy import Units
 from otil_ros.rewards.distance import spread
+from otil_ros.rewards.objective import Objective
 
 HEADROOM = 1.2  # Where the demos set the range of an action, it is this much wider than theirs.
 

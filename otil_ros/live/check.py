@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from rclpy.logging import LoggingSeverity
 
+from otil_ros.control.guard import Guard
+from otil_ros.control.homing import Homing
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.listener import DISCOVERY, Listener
-from otil_ros.nodes.subscriptions import publishers
-from otil_ros.robot.guard import Guard
-from otil_ros.robot.homing import Homing
 from otil_ros.robot.layout import Layout
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.listener import DISCOVERY, Listener
+from otil_ros.ros.subscriptions import publishers
 
 # These listen to command topics, and obey none.
 ONLOOKERS = ("bridge_node", "reward_node", "recorder_node", "otil_", "rosbag2", "_ros2cli")

@@ -11,15 +11,15 @@ import numpy as np
 from rclpy.logging import LoggingSeverity
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Outcome
-from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE, Step, StepCodec
+from otil_ros.episodes.episode import Outcome
+from otil_ros.episodes.steps import SCORED_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import STEPS, OtilNode, embedded
-from otil_ros.nodes.commander import Commander
-from otil_ros.nodes.domain import isolate
-from otil_ros.nodes.listener import Listener
-from otil_ros.nodes.local import Caller, Process
 from otil_ros.robot.layout import Layout
+from otil_ros.ros.base import STEPS, OtilNode, embedded
+from otil_ros.ros.commander import Commander
+from otil_ros.ros.domain import isolate
+from otil_ros.ros.listener import Listener
+from otil_ros.ros.processes import Caller, Process
 from otil_ros.sim.operator import Operator
 from otil_ros.sim.tasks import TASKS
 
@@ -27,7 +27,7 @@ SPEED = 3.0  # The simulated robot runs this many times faster than real time.
 REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
 
 
-class Rehearsal(OtilNode):
+class DemoNode(OtilNode):
     """Plays the person: it starts nodes, calls their services and teleoperates."""
 
     def __init__(self, robot: str, logs: Path) -> None:

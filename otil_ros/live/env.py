@@ -11,14 +11,14 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Outcome
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Outcome
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import embedded
-from otil_ros.nodes.driver import Driver
-from otil_ros.nodes.listener import DISCOVERY
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.sampler import Transition
+from otil_ros.ros.base import embedded
+from otil_ros.ros.driver import Driver
+from otil_ros.ros.listener import DISCOVERY
 
 PAUSE = 0.1  # After this many seconds away, the robot is stopped and its state is heard anew.
 

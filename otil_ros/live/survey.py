@@ -9,14 +9,14 @@ import rclpy
 from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 
+from otil_ros.bags.topics import Bag, Topic
 from otil_ros.demos.survey import Survey, is_candidate
-from otil_ros.demos.topics import Bag, Topic
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import embedded
-from otil_ros.nodes.check import controllers
-from otil_ros.nodes.interfaces import ros_class
-from otil_ros.nodes.listener import DISCOVERY
-from otil_ros.nodes.subscriptions import publishers, suited_qos
+from otil_ros.live.check import controllers
+from otil_ros.ros.base import embedded
+from otil_ros.ros.interfaces import ros_class
+from otil_ros.ros.listener import DISCOVERY
+from otil_ros.ros.subscriptions import publishers, suited_qos
 
 
 def survey(namespace: str, seconds: float) -> Survey:

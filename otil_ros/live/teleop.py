@@ -13,13 +13,13 @@ from rclpy.logging import LoggingSeverity
 from std_srvs.srv import Trigger
 
 from otil_ros.arrays import Floats
+from otil_ros.control.keys import Keys
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.commander import Commander
-from otil_ros.nodes.listener import DISCOVERY, Listener
-from otil_ros.nodes.local import Process
-from otil_ros.robot.keys import Keys
 from otil_ros.robot.layout import Layout
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.commander import Commander
+from otil_ros.ros.listener import DISCOVERY, Listener
+from otil_ros.ros.processes import Process
 
 _KEY = re.compile(r"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 _SERVICES = {

@@ -1,1 +1,1 @@
-"""Everything that talks to a live graph. Only this folder imports rclpy."""
+"""The five executables."""

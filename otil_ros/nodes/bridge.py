@@ -8,15 +8,15 @@ from typing import ClassVar
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode, Outcome
-from otil_ros.demos.steps import STEP_TOPIC, STEP_TYPE, Step, StepCodec
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.episodes.steps import STEP_TOPIC, STEP_TYPE, Step, StepCodec
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import RECENT_STEPS, run
-from otil_ros.nodes.driver import Driver
-from otil_ros.nodes.link import LearnerLink
-from otil_ros.policy.policy import Explorer, Policy
-from otil_ros.policy.run import Run
+from otil_ros.policy.policy import Player, Policy
 from otil_ros.robot.sampler import Transition
+from otil_ros.ros.base import RECENT_STEPS, run
+from otil_ros.ros.driver import Driver
+from otil_ros.ros.transport import LearnerClient
+from otil_ros.runs.run import Run
 
 AHEAD = 2  # Episodes by which the robot may outrun the learner. More would repeat an old policy.
 
@@ -30,7 +30,7 @@ class BridgeNode(Driver):
         super().__init__("bridge_node")
         folder = self.setting("policy", str)
         self._fixed = Run(Path(folder).expanduser()).policy() if folder else None
-        self._link = None if folder else LearnerLink(self, self.layout)
+        self._link = None if folder else LearnerClient(self, self.layout)
         self._codec = StepCodec(self.layout)
         self._steps = self.publisher(STEP_TYPE, STEP_TOPIC, RECENT_STEPS)
         self._name = f"{self.get_namespace()}#{secrets.token_hex(4)}"
@@ -68,12 +68,12 @@ class BridgeNode(Driver):
         super()._prepare()
 
     def on_begin(self) -> None:
-        self._explorer = Explorer(self._policy(), self._rng)
+        self._player = Player(self._policy(), self._rng)
         self._transitions: list[Transition] = []
         self._corrections: list[bool] = []
 
     def wish(self, state: Floats) -> Floats:
-        return self._explorer.act(state)
+        return self._player.act(state)
 
     def on_step(self, transition: Transition, corrected: bool, now: float) -> None:
         self._transitions.append(transition)
@@ -85,7 +85,7 @@ class BridgeNode(Driver):
             self._publish(self.now(), None, outcome)
         if self._transitions and self._link:
             episode = Episode.of(self._transitions, outcome)
-            version, corrections = self._explorer.policy.version, np.array(self._corrections)
+            version, corrections = self._player.policy.version, np.array(self._corrections)
             self._link.send(replace(episode, policy=version, corrections=corrections))
         self.wanted = bool(self.armed and self.robot.reset and self._link and self._link.is_up)
         if not self.wanted:
@@ -94,7 +94,7 @@ class BridgeNode(Driver):
     def _publish(
         self, now: float, transition: Transition | None, outcome: Outcome | None = None
     ) -> None:
-        version = self._explorer.policy.version
+        version = self._player.policy.version
         step = Step(self._name, self.episode, self.index, now, transition, outcome, version)
         self._steps.publish(self._codec.encode(step))
 

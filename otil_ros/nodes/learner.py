@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import load_demos
+from otil_ros.episodes.episode import Episode
 from otil_ros.learning.plan import Plan
 from otil_ros.learning.session import open_learner
-from otil_ros.nodes.base import OtilNode, run
-from otil_ros.nodes.link import RobotLink
-from otil_ros.policy.journal import Journal
 from otil_ros.policy.policy import Policy
 from otil_ros.report.reporter import reporting
 from otil_ros.robot.file import ros_names
 from otil_ros.robot.layout import Layout
-from otil_ros.sim.problem import RobotProblem
+from otil_ros.ros.base import OtilNode, run
+from otil_ros.ros.transport import RobotClient
+from otil_ros.runs.journal import Journal
+from otil_ros.sim.target import RobotTarget
 
 UPDATES_PER_SECOND, MOST_PER_STEP = 30, 3  # A robot is slow, so there is time to learn more.
 _VERSIONS = 2**32  # On the wire, a policy's version starts with its run's id.
@@ -51,14 +51,14 @@ class LearnerNode(OtilNode):
             self.setting("device", str),
             Path(start).expanduser() if start else None,
         )
-        self._problem = RobotProblem(layout)
+        self._target = RobotTarget(layout)
         demos = load_demos([self.required("demos")], self.robot)
         folder = Path(self.required("out")).expanduser()
-        self._learner = open_learner(self._problem, demos, folder, plan)
+        self._learner = open_learner(self._target, demos, folder, plan)
         self._id: int = self._learner.run.about["id"]
         self._journal = Journal(self._learner.run)
         self._episodes = self._journal.episodes(but=self._learner.restored)
-        self._links = [RobotLink(self, layout, name, self._receive) for name in namespaces]
+        self._links = [RobotClient(self, layout, name, self._receive) for name in namespaces]
 
     def _receive(self, episode: Episode) -> None:
         run_id, version = divmod(episode.policy or 0, _VERSIONS)
@@ -79,7 +79,7 @@ class LearnerNode(OtilNode):
         log = self.get_logger()
         log.info(f"at step {self._learner.taken} of {self._goal}; call otil/arm to train")
         with (
-            reporting(self._learner, self._problem),
+            reporting(self._learner, self._target),
             closing(self._learner.train(self, self._goal)) as progress,
         ):
             for taken in progress:

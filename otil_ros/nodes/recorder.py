@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from otil_ros.demos.steps import SCORED_TOPIC, STEP_TYPE
-from otil_ros.demos.writer import BagWriter, discard, restore
+from otil_ros.bags.writer import BagWriter, discard, restore
+from otil_ros.episodes.steps import SCORED_TOPIC, STEP_TYPE
 from otil_ros.errors import OtilError, explain
-from otil_ros.nodes.base import STEPS, OtilNode, run
-from otil_ros.nodes.listener import Listener
-from otil_ros.nodes.subscriptions import Subscription, publishers
 from otil_ros.robot.file import ros_names
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type
+from otil_ros.ros.base import STEPS, OtilNode, run
+from otil_ros.ros.listener import Listener
+from otil_ros.ros.subscriptions import Subscription, publishers
 
 FLUSH_SECONDS = 0.2
 EXTRA_DEPTH = 100

@@ -9,15 +9,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
-from otil_ros.demos.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
-from otil_ros.nodes.base import RECENT_STEPS, STEPS, OtilNode, run
-from otil_ros.nodes.listener import Listener
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.episodes.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type, set_time
 from otil_ros.robot.sampler import Transition
+from otil_ros.ros.base import RECENT_STEPS, STEPS, OtilNode, run
+from otil_ros.ros.listener import Listener
 
 POLL_RATE = 20.0  # Hz. A message's age is counted from the tick or poll at which it is heard.
 _PLAIN, _STAMPED = "std_msgs/msg/Float64", "geometry_msgs/msg/Vector3Stamped"

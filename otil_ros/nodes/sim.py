@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode, run
-from otil_ros.nodes.domain import current_domain, is_isolated, isolate
 from otil_ros.robot.clock import FASTEST
 from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.messages import message_type, set_time
+from otil_ros.ros.base import OtilNode, run
+from otil_ros.ros.domain import current_domain, is_isolated, isolate
 from otil_ros.sim.tasks import TASKS
 from otil_ros.sim.world import World
 

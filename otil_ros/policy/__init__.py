@@ -1,1 +1,1 @@
-"""A trained policy as plain arrays, and the folder that a run leaves."""
+"""A policy: reset, act, save and load."""

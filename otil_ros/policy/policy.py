@@ -70,6 +70,8 @@ class Policy:
     """Tells the learner which of its policies drove an episode."""
     normalised: bool = False
     """Whether each hidden layer is standardised before its ReLU."""
+    robot: dict[str, Any] | None = None
+    """The robot file that it was trained with."""
 
     def act(self, state: Floats, draws: Floats | None = None) -> Floats:
         """The command that it wishes for; exploring, if given standard normal `draws`."""
@@ -131,9 +133,9 @@ class Policy:
         try:
             arrays = safetensors.numpy.load(data)
             about = json.loads(arrays.pop("about").tobytes())
-            if about["format"] not in range(1, FORMAT + 1):
+            if about["format"] != FORMAT:
                 raise ValueError(
-                    f"its format is {about['format']}, and this version reads up to {FORMAT}"
+                    f"its format is {about['format']}, and this version reads {FORMAT}"
                 )
             layers = [
                 (arrays[f"weight{at}"].astype(np.float64), arrays[f"bias{at}"].astype(np.float64))
@@ -157,16 +159,24 @@ class Policy:
         return policy
 
 
-class Explorer:
-    """Acts through one episode, with the policy's noise."""
+class Player:
+    """Plays a policy, one tick at a time. With `rng`, it explores as the policy says."""
 
-    def __init__(self, policy: Policy, rng: np.random.Generator) -> None:
+    def __init__(self, policy: Policy, rng: np.random.Generator | None = None) -> None:
         self.policy = policy
         self._rng = rng
-        self._noise = rng.standard_normal(len(policy.units.span))
+        self.reset()
+
+    def reset(self) -> None:
+        """Begin an episode."""
+        self._noise = self._rng.standard_normal(len(self.policy.units.span)) if self._rng else None
+
+    def cut(self) -> None:
+        """Drop what was planned, since someone else has moved the robot."""
 
     def act(self, state: Floats) -> Floats:
         policy = self.policy
-        fresh = self._rng.standard_normal(len(self._noise))
-        self._noise = policy.smoothing * self._noise + (1 - policy.smoothing**2) ** 0.5 * fresh
+        if self._rng and self._noise is not None:
+            fresh = self._rng.standard_normal(len(self._noise))
+            self._noise = policy.smoothing * self._noise + (1 - policy.smoothing**2) ** 0.5 * fresh
         return policy.act(state, self._noise)

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.sim.problem import Problem
+from otil_ros.sim.target import Target
 
 MOST_FRAMES, MOST_BARS = 500, 40
 
 
-def animation(problem: Problem, demo: Episode, policy: Episode, commands: bool) -> dict[str, Any]:
+def animation(target: Target, demo: Episode, policy: Episode, commands: bool) -> dict[str, Any]:
     """The model in motion; or with none, a bar for each signal. `commands` shows those instead."""
     stride = math.ceil(max(len(demo), len(policy)) / MOST_FRAMES)
     values = [(e.actions if commands else e.states)[::stride] for e in (demo, policy)]
-    clips = None if commands else _figures(problem, values)
+    clips = None if commands else _figures(target, values)
     what = "the model" if clips else f"one bar for each {'command' if commands else 'signal'}"
     clips = clips or _bars(values)
 
@@ -26,8 +26,8 @@ def animation(problem: Problem, demo: Episode, policy: Episode, commands: bool) 
     points, margin = everything[:, :4].reshape(-1, 2), 1.2 * everything[:, 4].max()
     low, size = points.min(axis=0) - margin, np.ptp(points, axis=0) + 2 * margin
     unit = 1000 / size.max()
-    rate: Any = problem.signature.get("rate")
-    period = 1 / rate if rate else getattr(problem.env.unwrapped, "dt", 0.02)
+    rate: Any = target.signature.get("rate")
+    period = 1 / rate if rate else getattr(target.env.unwrapped, "dt", 0.02)
     return {
         "what": what,
         "size": (size * unit).round().tolist(),
@@ -36,11 +36,11 @@ def animation(problem: Problem, demo: Episode, policy: Episode, commands: bool) 
     }
 
 
-def _figures(problem: Problem, states: list[Floats]) -> list[Floats] | None:
+def _figures(target: Target, states: list[Floats]) -> list[Floats] | None:
     with suppress(ImportError, OtilError):  # A learner's machine may lack MuJoCo or the model.
-        from otil_ros.sim.puppet import outlines
+        from otil_ros.sim.poses import outlines
 
-        clips = [outlines(problem, each) for each in states]
+        clips = [outlines(target, each) for each in states]
         return [clip for clip in clips if clip is not None and clip.size] or None
     return None
 

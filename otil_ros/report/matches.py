@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Episode
 from otil_ros.report.style import GOOD, colour, drawing, save, short, time_axis
+from otil_ros.rewards.objective import Objective
 
 MOST_SIGNALS = 16
 

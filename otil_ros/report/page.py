@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from otil_ros.demos.compare import demo_distances
 from otil_ros.learning.learner import Learner
 from otil_ros.report.animation import animation
 from otil_ros.report.style import BAD, GOOD, PLAIN, drawing
-from otil_ros.sim.problem import Problem
+from otil_ros.rewards.compare import demo_distances
+from otil_ros.sim.target import Target
 
 Rows = list[dict[str, Any]]
 RECENT = 10  # The verdict is on this many of the last trial episodes.
 
 
-def page(learner: Learner, problem: Problem) -> str:
+def page(learner: Learner, target: Target) -> str:
     run, objective = learner.run, learner.agent.objective
     rows, about = run.history, run.about
     recent = [row for row in rows if row["trial"]][-RECENT:]
@@ -36,7 +36,7 @@ def page(learner: Learner, problem: Problem) -> str:
         demo, policy = objective.demos[0], run.policy()
         shown = replace(demo, actions=np.array([policy.act(state) for state in demo.states]))
         caption = "The policy has not driven, so these are its commands in the demo's states"
-    moving = animation(problem, demo, shown, commands=not learner.shown and objective.has_actions)
+    moving = animation(target, demo, shown, commands=not learner.shown and objective.has_actions)
 
     settings = {
         "method": about["algo"],

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
-from otil_ros.policy.run import Run
+from otil_ros.episodes.episode import Episode
 from otil_ros.report.style import BAD, GOOD, PLAIN
+from otil_ros.runs.run import Run
 from otil_ros.sim.rollout import Evaluation
 
 

@@ -9,13 +9,13 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from otil_ros.learning.learner import Learner
-from otil_ros.policy.run import write_whole
 from otil_ros.report.page import page
-from otil_ros.sim.problem import Problem
+from otil_ros.runs.run import write_whole
+from otil_ros.sim.target import Target
 
 
 @contextmanager
-def reporting(learner: Learner, problem: Problem) -> Iterator[None]:
+def reporting(learner: Learner, target: Target) -> Iterator[None]:
     """The logs grow with each episode. The report is written at the end, however that comes."""
     folder = learner.run.folder
     (folder / "tensorboard").mkdir(exist_ok=True)
@@ -40,6 +40,6 @@ def reporting(learner: Learner, problem: Problem) -> Iterator[None]:
             yield
         except BaseException:
             with suppress(OSError):
-                write_whole(folder / "report.html", page(learner, problem).encode())
+                write_whole(folder / "report.html", page(learner, target).encode())
             raise
-    write_whole(folder / "report.html", page(learner, problem).encode())
+    write_whole(folder / "report.html", page(learner, target).encode())

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from otil_ros.demos.compare import Comparison
 from otil_ros.demos.load import Demos
 from otil_ros.report.style import BAD, GOOD, drawing, save, short, time_axis
+from otil_ros.rewards.compare import Comparison
 
 COLUMNS, MOST_SIGNALS, MOST_POINTS = 4, 47, 2000
 

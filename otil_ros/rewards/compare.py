@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Episode
 from otil_ros.rewards.distance import spread, wasserstein
+from otil_ros.rewards.objective import Objective
 
 BUDGET = 12_000_000  # Pairs of steps, over all pairs of demos. Past it, demos are thinned.
 FEWEST_STEPS, MOST_STEPS, MOST_PEERS = 50, 2000, 30

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos
 from otil_ros.demos.rest import pad
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.rewards.distance import TooLarge, spread
 from otil_ros.rewards.nearest import Nearest
 from otil_ros.rewards.pwil import PWIL
 from otil_ros.robot.file import validated
-from otil_ros.robot.spec import RewardSpec
+from otil_ros.robot.reward_spec import RewardSpec
 
 # With no `beta` given, being one of the demos' steps out of place costs a factor of
 # exp(-STRIDE_COST), within these limits. Jerky motion thus gets a broad reward.

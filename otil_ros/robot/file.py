@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from otil_ros.errors import OtilError
-from otil_ros.robot.spec import Robot, RosNames, Section
+from otil_ros.robot.schema import RosNames, Section
+from otil_ros.robot.spec import Robot
 
 PRESETS = Path(__file__).parent.parent / "config"
 MAX_BYTES, MAX_KEYS = 256 * 1024, 20_000

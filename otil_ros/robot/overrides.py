@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from otil_ros.errors import OtilError
-from otil_ros.robot.spec import RewardSpec
+from otil_ros.robot.reward_spec import RewardSpec
 
 PRESETS = {
     "paper": {

@@ -4,69 +4,28 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     FiniteFloat,
     field_validator,
     model_validator,
 )
 
+from otil_ros.robot.reward_spec import RewardSpec
+from otil_ros.robot.schema import (
+    Names,
+    NonNegative,
+    Numbers,
+    Positive,
+    Positives,
+    Range,
+    RosName,
+    RosNames,
+    Section,
+    distinct,
+)
+from otil_ros.robot.sim_spec import SimSpec
+
 MAX_STEPS = 1_000_000
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _paired(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value, value]
-
-
-def _distinct(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError(f"{max(names, key=names.count)!r} is listed twice")
-    return names
-
-
-def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
-    if not pair[0] <= pair[1]:
-        raise ValueError(f"{list(pair)} is not [lowest, highest]")
-    return pair
-
-
-def _ros_name(name: str) -> str:
-    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-        raise ValueError(f"{name!r} is not a ROS name, such as /joint_states")
-    return name
-
-
-Positive = Annotated[FiniteFloat, Field(gt=0)]
-NonNegative = Annotated[FiniteFloat, Field(ge=0)]
-Names = Annotated[list[str], BeforeValidator(_listed), AfterValidator(_distinct)]
-Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed)]
-Positives = Annotated[list[Positive], BeforeValidator(_listed)]
-Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
-FiniteRange = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_ascending)]
-RosName = Annotated[str, AfterValidator(_ros_name)]
-RosNames = Annotated[list[RosName], BeforeValidator(_listed), AfterValidator(_distinct)]
-Factors = Annotated[tuple[Positive, Positive], BeforeValidator(_paired), AfterValidator(_ascending)]
-Amounts = Annotated[
-    tuple[NonNegative, NonNegative], BeforeValidator(_paired), AfterValidator(_ascending)
-]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_keys_are_absent(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: value for key, value in data.items() if value is not None}
-        return data
 
 
 class TopicSpec(Section):
@@ -133,17 +92,6 @@ class ActionSpec(TopicSpec):
         return self
 
 
-class RewardSpec(Section):
-    alpha: Positive = 5.0
-    beta: Positive | None = None
-    match: Literal["nearest", "pooled"] = "nearest"
-    min_scale: NonNegative = 0.01
-    state_only: bool = False
-    subsample: Annotated[int, Field(ge=1)] = 1
-    standardise: bool = True
-    capacity: bool = True
-
-
 class ResetSpec(Section):
     home: Numbers | None = None
     pace: Annotated[Positive, Field(le=1)] = 0.5
@@ -169,31 +117,6 @@ class EpisodesSpec(Section):
     rest: Positive | None = None
 
 
-class RandomiseSpec(Section):
-    mass: Factors = (1.0, 1.0)
-    friction: Factors = (1.0, 1.0)
-    gains: Factors = (1.0, 1.0)
-    delay: Amounts = (0.0, 0.0)
-    noise: Amounts = (0.0, 0.0)
-    shuffle_joints: bool = False
-
-
-class WheelsSpec(Section):
-    left: str
-    right: str
-    radius: Positive
-    separation: Positive
-
-
-class SimSpec(Section):
-    model: str
-    task: Literal["dock", "push"] | None = None
-    bodies: dict[RosName, str] = {}
-    wheels: WheelsSpec | None = None
-    start: dict[str, FiniteRange] = {}
-    randomise: RandomiseSpec = RandomiseSpec()
-
-
 class Robot(Section):
     version: Annotated[int, Field(ge=1, le=1)] = 1
     name: str
@@ -213,7 +136,7 @@ class Robot(Section):
     def _is_consistent(self) -> "Robot":
         if not 0.5 < self.rate * self.horizon <= MAX_STEPS:
             raise ValueError(f"rate times horizon must give 1 to {MAX_STEPS:,} steps")
-        _distinct([action.key for action in self.action])
+        distinct([action.key for action in self.action])
         if self.takeover:
             if len(self.takeover.topic) != len(self.action):
                 raise ValueError("takeover.topic must name one topic for each entry of `action`")

@@ -23,8 +23,8 @@ from rclpy.validate_namespace import validate_namespace
 from std_srvs.srv import Trigger
 
 from otil_ros.errors import OtilError, explain
-from otil_ros.nodes.interfaces import ros_class
 from otil_ros.robot.file import load_robot
+from otil_ros.ros.interfaces import ros_class
 
 STEPS = QoSProfile(depth=10_000)
 # A reader that discovery finds a moment late still gets the episode's first steps.

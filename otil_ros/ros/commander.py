@@ -7,10 +7,10 @@ import numpy as np
 from rclpy.duration import Duration
 
 from otil_ros.arrays import Floats
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.listener import Listener
-from otil_ros.nodes.watchdog import STOP_SECONDS, STOPS, Watchdog
-from otil_ros.robot.guard import Guard
+from otil_ros.control.guard import Guard
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.listener import Listener
+from otil_ros.ros.watchdog import STOP_SECONDS, STOPS, Watchdog
 
 SLACK = 0.01  # On the way back from a bound, a reading may first go this much further past it.
 

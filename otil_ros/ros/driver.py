@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Outcome
+from otil_ros.control.takeover import Takeover
+from otil_ros.episodes.episode import Outcome
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.commander import Commander
-from otil_ros.nodes.listener import Listener
-from otil_ros.nodes.reset import Reset
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Transition
-from otil_ros.robot.takeover import Takeover
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.commander import Commander
+from otil_ros.ros.listener import Listener
+from otil_ros.ros.reset import Reset
 
 
 class Driver(OtilNode):

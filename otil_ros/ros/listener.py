@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.subscriptions import Subscription, publishers
 from otil_ros.robot.clock import ClockWatch
 from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.subscriptions import Subscription, publishers
 
 DISCOVERY = 4.0  # Seconds for the graph to appear. DDS repeats a lost announcement after three.
 

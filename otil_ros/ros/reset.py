@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from std_srvs.srv import Trigger
 
 from otil_ros.arrays import Floats
+from otil_ros.control.homing import Homing
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
-from otil_ros.nodes.commander import Commander
-from otil_ros.robot.homing import Homing
 from otil_ros.robot.spec import ResetSpec
+from otil_ros.ros.base import OtilNode
+from otil_ros.ros.commander import Commander
 
 _OPERATOR = "waiting for the operator: call otil/ready"
 

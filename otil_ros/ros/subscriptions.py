@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from otil_ros.nodes.base import OtilNode
+from otil_ros.ros.base import OtilNode
 
 
 def publishers(node: Any, topic: str) -> list[Any]:

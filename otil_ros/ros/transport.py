@@ -8,13 +8,13 @@ import numpy as np
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.nodes.base import OtilNode
 from otil_ros.policy.policy import Policy
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type
+from otil_ros.ros.base import OtilNode
 
 _TYPE, POLICY_TOPIC, EPISODE_TOPIC = "std_msgs/msg/UInt8MultiArray", "otil/policy", "otil/episode"
 _NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -32,7 +32,7 @@ def _unwrap(data: bytes) -> bytes:
     return message_type(_TYPE).decode(data).data.tobytes()
 
 
-class LearnerLink:
+class LearnerClient:
     """The bridge's end. A policy stays unopened until it is needed, so that it costs no tick."""
 
     def __init__(self, node: OtilNode, layout: Layout) -> None:
@@ -58,13 +58,13 @@ class LearnerLink:
         self._sent += 1
         self.unanswered += 1
         named = replace(episode, name=f"{self._token}-{self._sent:06d}")
-        self._episodes.publish(_wrap(Parcel(self._about, [named]).to_bytes()))
+        self._episodes.publish(_wrap(Archive(self._about, [named]).to_bytes()))
 
     def flush(self) -> None:
         self._episodes.wait_for_all_acked(Duration(seconds=1))
 
 
-class RobotLink:
+class RobotClient:
     """The learner's end, for the robot in `namespace`; or in the node's own, if that is empty."""
 
     def __init__(
@@ -77,12 +77,12 @@ class RobotLink:
         node.listen(_TYPE, prefix + EPISODE_TOPIC, self._hear, _KEPT)
 
     def _hear(self, data: bytes) -> None:
-        parcel, layout = Parcel.from_bytes(_unwrap(data), "an episode"), self._layout
+        archive, layout = Archive.from_bytes(_unwrap(data), "an episode"), self._layout
         state, action = (len(layout.state_names),), (len(layout.action_names),)
-        for episode in parcel.episodes:
+        for episode in archive.episodes:
             parts = (episode.states, episode.actions, episode.next_states)
             fits = [part.shape[1:] for part in parts] == [state, action, state]
-            if not fits or parcel.about.get("signature") != layout.signature:
+            if not fits or archive.about.get("signature") != layout.signature:
                 raise OtilError("an episode comes from a bridge with another robot file")
             self._on_episode(replace(episode, rewards=None))
 

@@ -15,7 +15,7 @@ from rclpy.duration import Duration
 from rclpy.signals import SignalHandlerOptions
 
 from otil_ros.errors import OtilError
-from otil_ros.nodes.interfaces import ros_class
+from otil_ros.ros.interfaces import ros_class
 
 SILENCE = 0.2  # Seconds without a word from the driver, after which the robot is stopped.
 STOPS, STOP_SECONDS = 3, 0.02  # A controller that subscribes best-effort can lose one.

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Container
 
-from otil_ros.demos.episode import Episode
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.episode import Episode
+from otil_ros.episodes.archive import Archive
 from otil_ros.errors import OtilError
-from otil_ros.policy.run import Run, write_whole
+from otil_ros.runs.run import Run, write_whole
 
 
 class Journal:
@@ -30,7 +30,7 @@ class Journal:
         path = self._folder / f"{episode.name}.safetensors"
         if path.exists():
             return False
-        write_whole(path, Parcel({}, [episode]).to_bytes())
+        write_whole(path, Archive({}, [episode]).to_bytes())
         self._note(episode.name)
         return True
 
@@ -38,7 +38,7 @@ class Journal:
         """In the order in which they came."""
         paths = [path for path in self._folder.glob("*-*.safetensors") if path.stem not in but]
         paths.sort(key=lambda path: (path.stat().st_mtime_ns, path))
-        return [Parcel.from_bytes(path.read_bytes(), path).episodes[0] for path in paths]
+        return [Archive.from_bytes(path.read_bytes(), path).episodes[0] for path in paths]
 
     @property
     def dropped(self) -> int:

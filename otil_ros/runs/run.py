@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.archive import Archive
 from otil_ros.errors import OtilError
 from otil_ros.policy.policy import Policy
 
@@ -86,8 +86,8 @@ class Run:
         steps = max([steps, *(int(path.stem) + 1 for path in self.policies[-1:])])
         write_whole(self.folder / "policies" / f"{steps:09d}.safetensors", policy.to_bytes())
 
-    def save_checkpoint(self, parcel: Parcel, steps: int) -> None:
-        write_whole(self.folder / "checkpoints" / f"{steps:09d}.safetensors", parcel.to_bytes())
+    def save_checkpoint(self, archive: Archive, steps: int) -> None:
+        write_whole(self.folder / "checkpoints" / f"{steps:09d}.safetensors", archive.to_bytes())
 
     def log(self, row: dict[str, Any]) -> None:
         with (self.folder / "episodes.jsonl").open("a+b") as file:

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.robot.guard import Guard
+from otil_ros.control.guard import Guard
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 from otil_ros.sim.tasks import TASKS

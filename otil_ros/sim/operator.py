@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode
+from otil_ros.episodes.episode import Episode
 from otil_ros.robot.sampler import Transition
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.tasks.base import Task

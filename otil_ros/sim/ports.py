@@ -9,7 +9,8 @@ import numpy as np
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
-from otil_ros.robot.spec import ActionSpec, SimSpec
+from otil_ros.robot.sim_spec import SimSpec
+from otil_ros.robot.spec import ActionSpec
 from otil_ros.sim.variation import Variation
 
 Sensor = Callable[[mujoco.MjData, Variation], Any]

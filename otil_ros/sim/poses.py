@@ -10,7 +10,7 @@ import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
-from otil_ros.sim.problem import Problem, RobotProblem
+from otil_ros.sim.target import RobotTarget, Target
 from otil_ros.sim.world import World
 
 _SIDE = np.array([[1, 0, 0], [0, 0, 1]])
@@ -22,19 +22,19 @@ _GROUND, _BALL, _CAPSULE, _CYLINDER = (
 _READING = re.compile(r"(cos\()?([^: ]+):([^ ()]+)\.(position|x|y|z|yaw)\)?")
 
 
-def outlines(problem: Problem, states: Floats) -> Floats | None:
+def outlines(target: Target, states: Floats) -> Floats | None:
     """(states, shapes, 5): each shape as a thick line, by its two ends and its radius.
 
     None if the states do not pose a model.
     """
-    if isinstance(problem, RobotProblem):
-        if not problem.layout.robot.sim:
+    if isinstance(target, RobotTarget):
+        if not target.layout.robot.sim:
             return None
-        world = World(problem.layout)
+        world = World(target.layout)
         model, data, pose = world.model, world.data, _robot_poser(world)
         view = _ABOVE
     else:
-        task: Any = problem.env.unwrapped
+        task: Any = target.env.unwrapped
         parts = getattr(task, "observation_structure", {})
         if not {"skipped_qpos", "qpos"} <= parts.keys():
             return None

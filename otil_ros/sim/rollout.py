@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode, Outcome
-from otil_ros.policy.policy import Explorer, Policy
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.policy.policy import Player, Policy
 from otil_ros.robot.sampler import Transition
 
 Env = gym.Env[Any, Any]
@@ -48,7 +48,7 @@ class Simulator:
         rng = np.random.default_rng([self._seed, policy.version, self._count])
         start = int(rng.integers(2**32, 2**62))  # Far above any seed that a user evaluates on.
         steps, outcome = [], Outcome.STOPPED
-        for step, _, terminated, truncated, _ in _play(self._env, Explorer(policy, rng).act, start):
+        for step, _, terminated, truncated, _ in _play(self._env, Player(policy, rng).act, start):
             steps.append(step)
             outcome = Outcome.FAILURE if terminated else Outcome.TIMEOUT if truncated else outcome
             if len(steps) == most:

@@ -9,17 +9,17 @@ import numpy as np
 from gymnasium.wrappers import TransformAction
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos
-from otil_ros.demos.objective import Objective
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.errors import OtilError
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.spec import Robot
 from otil_ros.sim.rollout import Env
 
 
 @dataclass
-class RobotProblem:
+class RobotTarget:
     layout: Layout
 
     @cached_property
@@ -45,7 +45,7 @@ class RobotProblem:
 
 
 @dataclass
-class GymProblem:
+class GymTarget:
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
 
@@ -94,11 +94,11 @@ class GymProblem:
         return replace(episode, actions=actions.astype(np.float64))
 
 
-Problem = RobotProblem | GymProblem
+Target = RobotTarget | GymTarget
 
 
-def problem_of(about: dict[str, Any]) -> Problem:
-    """The problem that a run was trained for, from its `about`."""
+def target_of(about: dict[str, Any]) -> Target:
+    """The target that a run was trained for, from its `about`."""
     if "env" in about:
-        return GymProblem(about["env"], about["env_arguments"])
-    return RobotProblem(Layout(Robot.model_validate(about["robot"])))
+        return GymTarget(about["env"], about["env_arguments"])
+    return RobotTarget(Layout(Robot.model_validate(about["robot"])))

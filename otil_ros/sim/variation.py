@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.robot.spec import RandomiseSpec
+from otil_ros.robot.sim_spec import RandomiseSpec
 
 
 class Variation:

@@ -16,9 +16,9 @@ from support import (
 )
 
 from otil_ros.cli.main import main
-from otil_ros.policy.run import Run
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
+from otil_ros.runs.run import Run
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
 

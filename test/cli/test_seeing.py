@@ -20,14 +20,14 @@ from support import (
 )
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from otil_ros.control.guard import Guard
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
 from otil_ros.errors import OtilError
-from otil_ros.policy.run import Run
 from otil_ros.rewards import distance
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.file import load_robot
-from otil_ros.robot.guard import Guard
 from otil_ros.robot.layout import Layout
+from otil_ros.runs.run import Run
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
 

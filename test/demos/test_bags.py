@@ -18,10 +18,10 @@ from support import (
     write_bag,
 )
 
+from otil_ros.bags.storage import open_bag
+from otil_ros.bags.writer import BagWriter, discard, restore
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.sources import find_sources
-from otil_ros.demos.storage import open_bag
-from otil_ros.demos.writer import BagWriter, discard, restore
 from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.spec import Robot

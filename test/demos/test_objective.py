@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from support import ARM, BASE, layout_of, ramp, variant
 
-from otil_ros.demos.episode import Episode, Outcome
 from otil_ros.demos.load import Demos, load_demos
-from otil_ros.demos.objective import Objective
-from otil_ros.demos.steps import Assembler, Step, StepCodec
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.episodes.steps import Assembler, Step, StepCodec
 from otil_ros.errors import OtilError
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.sampler import Transition
 
 

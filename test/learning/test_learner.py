@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 import torch
 
-from otil_ros.demos.episode import Episode
 from otil_ros.demos.load import Demos
-from otil_ros.demos.parcel import Parcel
+from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.learning.plan import Plan
 from otil_ros.learning.selection import Selection
 from otil_ros.learning.session import open_learner
-from otil_ros.policy.run import Run
-from otil_ros.sim.problem import GymProblem
+from otil_ros.runs.run import Run
 from otil_ros.sim.rollout import Simulator, evaluate
+from otil_ros.sim.target import GymTarget
 
 SMALL = ["hidden=32", "batch=64", "clone_updates=300", "warm_up=100", "averaging=0.01"]
 
@@ -56,15 +56,15 @@ def slide_demo(with_actions=True):
 
 def train(folder, steps, *words, demos=None, stop_at=None, **arguments):
     plan = {key: arguments.pop(key) for key in ("algo", "start", "device") if key in arguments}
-    problem = GymProblem("Slide-v0", arguments)
+    target = GymTarget("Slide-v0", arguments)
     learner = open_learner(
-        problem, demos or slide_demo(), folder, Plan(words=[*SMALL, *words], **plan)
+        target, demos or slide_demo(), folder, Plan(words=[*SMALL, *words], **plan)
     )
-    with closing(learner), closing(learner.train(Simulator(problem.env, 0), steps)) as progress:
+    with closing(learner), closing(learner.train(Simulator(target.env, 0), steps)) as progress:
         for taken in progress:
             if taken == stop_at:
                 break
-    return learner, problem.env
+    return learner, target.env
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_killed_command_carries_on(tmp_path):
         sum(
             len(e)
             for path in run.checkpoints
-            for e in Parcel.from_bytes(path.read_bytes(), path).episodes
+            for e in Archive.from_bytes(path.read_bytes(), path).episodes
         )
         == 3000
     )
@@ -244,8 +244,8 @@ def test_corrections_are_imitated_and_leave_the_reward_as_it_was(tmp_path, algo)
     )
     wishes = []
     for episode in (corrected, replace(corrected, corrections=None)):
-        problem, plan = GymProblem("Slide-v0"), Plan(algo, [*SMALL, "jitter=0"])
-        learner = open_learner(problem, slide_demo(), tmp_path / str(len(wishes)), plan)
+        target, plan = GymTarget("Slide-v0"), Plan(algo, [*SMALL, "jitter=0"])
+        learner = open_learner(target, slide_demo(), tmp_path / str(len(wishes)), plan)
         version = learner.agent.objective.fingerprint
         for taken in range(0, 1000, 25):
             scored = replace(episode, rewards=learner.agent.objective.rewards(episode))

@@ -6,7 +6,7 @@ import torch
 from support import ARM, constant_policy, layout_of
 from torch.nn.functional import layer_norm
 
-from otil_ros.demos.episode import Episode, Outcome
+from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.learning.networks import Network
 from otil_ros.learning.replay import Replay
 from otil_ros.learning.sac import SAC

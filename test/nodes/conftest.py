@@ -7,7 +7,7 @@ from live import Graph
 from rclpy.signals import SignalHandlerOptions
 from support import arm_messages, write_bag
 
-from otil_ros.nodes.domain import isolate
+from otil_ros.ros.domain import isolate
 
 _NUMBERS = itertools.count()
 

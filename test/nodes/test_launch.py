@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import pytest
 from support import ROOT, save_npz, save_run
 
-from otil_ros.nodes.domain import _LEAKS
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
+from otil_ros.ros.domain import _LEAKS
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
 

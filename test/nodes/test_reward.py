@@ -8,8 +8,8 @@ from std_msgs.msg import Float64MultiArray
 from support import ARM, layout_of, ramp, save_run, variant
 
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
-from otil_ros.nodes.base import RECENT_STEPS
+from otil_ros.rewards.objective import Objective
+from otil_ros.ros.base import RECENT_STEPS
 
 STEPS = 40
 ROBOT = layout_of(ARM).robot

@@ -12,7 +12,7 @@ from live import Arm, Base, Learner
 from std_srvs.srv import Trigger
 from support import ARM, BASE, constant_policy, layout_of, save_robot, save_run, variant
 
-from otil_ros.demos.episode import Outcome
+from otil_ros.episodes.episode import Outcome
 
 
 def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph):

@@ -9,11 +9,11 @@ from support import save_npz
 
 from otil_ros.cli.main import main
 from otil_ros.demos.load import load_demos
-from otil_ros.demos.objective import Objective
-from otil_ros.demos.parcel import Parcel
-from otil_ros.policy.run import Run
+from otil_ros.episodes.archive import Archive
+from otil_ros.rewards.objective import Objective
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
+from otil_ros.runs.run import Run
 from otil_ros.sim.env import RobotEnv
 from otil_ros.sim.operator import scripted_episode
 from otil_ros.sim.rollout import evaluate
@@ -106,7 +106,7 @@ def test_faults_of_the_learner_and_the_reward_node_lose_no_episode(graph, demos,
     graph.wait(lambda: graph.diagnostics["learner"]["steps"] == str(steps), "the missed episodes")
     assert graph.end(learner, signal.SIGINT) == 0
     stored = [
-        e for path in run.checkpoints for e in Parcel.from_bytes(path.read_bytes(), 0).episodes
+        e for path in run.checkpoints for e in Archive.from_bytes(path.read_bytes(), 0).episodes
     ]
     assert {e.name: e.actions.tolist() for e in stored} == {
         e.name: e.actions.tolist() for e in ended

@@ -5,8 +5,8 @@ import pytest
 from support import ARM, constant_policy, layout_of, save_run, variant
 
 from otil_ros.errors import OtilError
-from otil_ros.policy.policy import Explorer, Policy
-from otil_ros.policy.run import Run
+from otil_ros.policy.policy import Player, Policy
+from otil_ros.runs.run import Run
 
 POLICY = constant_policy(layout_of(ARM), [0.5, 0.25])
 
@@ -56,7 +56,7 @@ def test_a_run_is_never_overwritten(tmp_path):
 
 
 def test_exploration_drifts_and_does_not_jump():
-    explorer = Explorer(replace(POLICY, noise=0.2, smoothing=0.95), np.random.default_rng(0))
+    explorer = Player(replace(POLICY, noise=0.2, smoothing=0.95), np.random.default_rng(0))
     wishes = np.array([explorer.act(np.zeros(2))[0] for _ in range(5000)])
     assert wishes.std() == pytest.approx(0.2, rel=0.15)
     assert np.diff(wishes).std() < 0.35 * wishes.std()

@@ -2,9 +2,9 @@ import pytest
 import yaml
 from support import ARM, BASE, save_robot, variant
 
+from otil_ros.control.guard import Guard
 from otil_ros.errors import OtilError
 from otil_ros.robot.file import PRESETS, load_robot
-from otil_ros.robot.guard import Guard
 from otil_ros.robot.layout import Layout
 
 TEXT = yaml.safe_dump(ARM)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ARM, BASE, JOINT_STATE, layout_of, variant
 
+from otil_ros.control.guard import Guard
 from otil_ros.errors import OtilError
-from otil_ros.robot.guard import Guard
 
 POSE = "geometry_msgs/msg/PoseStamped"
 WISHES = st.lists(st.tuples(*[st.floats(-1e300, 1e300)] * 2), min_size=1, max_size=40)

@@ -1,0 +1,1 @@
+"""What may be sent to a robot, and when. Nothing here needs ROS."""

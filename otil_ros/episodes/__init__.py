@@ -1,0 +1,1 @@
+"""An episode, and how it is stored and sent."""

@@ -1,0 +1,1 @@
+"""The users of a live graph that are not one of the five nodes."""

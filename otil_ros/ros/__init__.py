@@ -1,0 +1,1 @@
+"""What nodes share: subscriptions, commands, the watchdog and isolation."""
