@@ -1,22 +1,22 @@
 """Where each number of a robot goes in its state and command vectors."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
+from otil_ros.robot.coordinate import Coordinate
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.signals import make_signal
 from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.spec import ActionSpec, Robot, StateSpec, TopicSpec
 
 MAX_WIDTH = 20_000
-_ANGLE = re.compile(r"(^|\.)(yaw|theta)$")
-_RATE = re.compile(r"velocit|twist|speed")
+_HALVES: tuple[Literal["cos", "sin"], ...] = ("cos", "sin")
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,21 @@ class Layout:
     def __init__(self, robot: Robot, definitions: Mapping[str, str] | None = None) -> None:
         self.robot = robot
         self._definitions = definitions or {}
-        self.names: list[str] = []
+        self.coordinates: list[Coordinate] = []
+        """What each reading means."""
         self.state = [self._add(spec) for spec in robot.state]
-        self.sensed = len(self.names)
+        self.sensed = len(self.coordinates)
+        self._places: dict[str, list[int]] = {}
+        for place, each in enumerate(self.coordinates):
+            self._places.setdefault(each.topic, []).append(place)
         self.action = [self._add(spec) for spec in robot.action]
+        self.action_coordinates = self.coordinates[self.sensed :]
+        self.names = [each.name for each in self.coordinates]
         self.action_names = self.names[self.sensed :]
-        if len(self.names) > MAX_WIDTH:
-            raise OtilError(f"a robot is limited to {MAX_WIDTH:,} numbers, not {len(self.names):,}")
         self._plan_state()
         self._plan_action()
         weights = [c.signal.spec.weight for c in (*self.state, *self.action) for _ in c.places]
-        self.weights = np.array(weights)[[*self._sources, *range(self.sensed, len(self.names))]]
+        self.weights = np.array(weights)[[*self.sources, *range(self.sensed, len(self.names))]]
         """How much each coordinate of the state, and then of the command, counts in the reward."""
 
     def _add(self, spec: TopicSpec) -> Channel:
@@ -61,38 +65,51 @@ class Layout:
             signal = make_signal(spec, message_type(spec.type, definition, folders))
         except OtilError as error:
             raise OtilError(f"{spec.topic}: {error}") from error
-        first = len(self.names)
-        self.names += [f"{spec.key}:{label}" for label in signal.labels]
-        return Channel(signal, np.arange(first, len(self.names)))
+        first = len(self.coordinates)
+        self.coordinates += signal.coordinates
+        if len(self.coordinates) > MAX_WIDTH:
+            raise OtilError(f"a robot is limited to {MAX_WIDTH:,} numbers")
+        return Channel(signal, np.arange(first, len(self.coordinates)))
 
     def _plan_state(self) -> None:
         self.bounds = np.tile([[-np.inf], [np.inf]], self.sensed)
-        self.state_names: list[str] = []
+        self.state_coordinates: list[Coordinate] = []
         sources: list[int] = []
-        origins, cosines = [], []
+        origins: list[int] = []
         for spec, channel in zip(self.robot.state, self.state, strict=True):
-            for label, limits in spec.bounds.items():
-                self.bounds[:, self._place(spec, label)] = limits
-            angles = {self._place(spec, label) for label in spec.angles}
-            for place, label in zip(channel.places, channel.signal.labels, strict=True):
-                origin = self._origin(spec, label)
-                name = self.names[place] + (f" - {self.names[origin]}" if origin >= 0 else "")
-                forms = [name]
-                if place in angles or _ANGLE.search(label):
-                    forms = [f"cos({name})", f"sin({name})"]
-                    cosines.append(len(sources))
-                self.state_names += forms
+            for name, limits in spec.bounds.items():
+                self.bounds[:, self._place(channel, name)] = limits
+            angles = {self._place(channel, name) for name in spec.angles}
+            for place in channel.places:
+                reading, origin = self.coordinates[place], self._origin(spec, place)
+                plain = replace(reading, origin=self.coordinates[origin] if origin >= 0 else None)
+                forms = [plain]
+                if reading.wraps or place in angles:
+                    forms = [replace(plain, wraps=True, form=form) for form in _HALVES]
+                self.state_coordinates += forms
                 sources += [place] * len(forms)
                 origins += [origin] * len(forms)
-        self._sources = np.array(sources)
-        self._relative = np.flatnonzero(np.array(origins) >= 0)
-        self._origins = np.array(origins)[self._relative]
-        self._cosines = np.array(cosines, np.intp)
-        self.is_rate = np.array([_is_rate(name) for name in self.names[: self.sensed]])
-        self.state_is_rate = self.is_rate[sources]
-        poses = ~self.state_is_rate & ["effort" not in self.names[place] for place in sources]
+        self.state_names = [each.name for each in self.state_coordinates]
+        self.sources = np.array(sources, np.intp)
+        """For each coordinate of the state, the reading that it is made from."""
+        self._origins = np.array(origins, np.intp)
+        self._refuse_circles(dict(zip(sources, origins, strict=True)))
+        self._relative = np.flatnonzero(self._origins >= 0)
+        self._cosines = np.flatnonzero([each.form == "cos" for each in self.state_coordinates])
+        self.is_rate = np.array([each.is_rate for each in self.coordinates[: self.sensed]], bool)
+        self.state_is_rate = self.is_rate[self.sources]
+        poses = np.array([each.is_pose for each in self.state_coordinates], bool)
         self.state_is_pose = poses if poses.any() else ~poses
         """What shows whether the robot has moved: its positions, if the state has any."""
+
+    def _refuse_circles(self, origins: dict[int, int]) -> None:
+        for place in origins:
+            seen = set()
+            while place >= 0:
+                if place in seen:
+                    raise OtilError(f"`relative_to` leads from {self.names[place]} back to itself")
+                seen.add(place)
+                place = origins[place]
 
     def _plan_action(self) -> None:
         self.modes = np.array([spec.mode for spec, _ in self._commanded()], str)
@@ -107,40 +124,73 @@ class Layout:
                 raise OtilError(f"{name}: `low` ({low:g}) must be below `high` ({high:g})")
             if mode != "position" and not low <= stop <= high:
                 raise OtilError(f"{name}: `low` and `high` must allow its stop, {stop:g}")
-        # For each position command: its measured reading, and that reading's place in the state.
         self.measured = np.array([self._measured(*each) for each in self._commanded()], np.intp)
-        plain = {name: at for at, name in enumerate(self.state_names)}
-        self.anchors = np.array(
-            [plain.get(self.names[at], -1) if at >= 0 else -1 for at in self.measured], np.intp
-        )
+        """For each position command, the reading that measures it; else -1."""
+        self.anchors = np.array([self._in_state(place) for place in self.measured], np.intp)
+        """For each position command, that reading's place in the state; else -1.
 
-    def _commanded(self) -> list[tuple[ActionSpec, str]]:
+        Under `relative_to` the state holds a difference there, which `anchor_matrix` undoes.
+        """
+
+    @cached_property
+    def anchor_matrix(self) -> Floats:
+        """`states @ anchor_matrix` is what each anchored command is a step from; else 0."""
+        matrix = np.zeros((len(self.state_names), len(self.anchors)))
+        for command, at in enumerate(self.anchors):
+            while at >= 0:
+                matrix[at, command] = 1
+                at = self._in_state(self._origins[at])
+        return matrix
+
+    def _in_state(self, reading: int) -> int:
+        """Where the state has a reading, if it can be had back by adding its origins."""
+        places = []
+        while reading >= 0:
+            at = int((self.sources == reading).argmax())
+            if self.state_coordinates[at].form:
+                return -1
+            places.append(at)
+            reading = self._origins[at]
+        return places[0] if places else -1
+
+    def _commanded(self) -> list[tuple[ActionSpec, Coordinate]]:
         pairs = zip(self.robot.action, self.action, strict=True)
-        return [(spec, label) for spec, channel in pairs for label in channel.signal.labels]
+        return [(spec, each) for spec, channel in pairs for each in channel.signal.coordinates]
 
-    def _place(self, spec: StateSpec, label: str) -> int:
-        for name in (f"{spec.key}:{label}", f"{spec.key}:{label}.position"):
-            if name in self.names[: self.sensed]:
-                return self.names.index(name)
-        have = [name.partition(":")[2] for name in self.names if name.startswith(f"{spec.key}:")]
-        raise OtilError(f"{spec.topic}: {label} is not among its numbers: {', '.join(have)}")
+    def _place(self, channel: Channel, name: str) -> int:
+        """The reading that `bounds` or `angles` names: the entry's own, or else its topic's."""
+        key = channel.signal.spec.key
+        places = [*channel.places, *self._places.get(key, [])]
+        for place in places:
+            each = self.coordinates[place]
+            if each.label in (name, f"{name}.position"):
+                return int(place)
+        have = ", ".join(dict.fromkeys(self.coordinates[place].label for place in places))
+        raise OtilError(f"{channel.topic}: {name} is not among its numbers: {have}")
 
-    def _origin(self, spec: StateSpec, label: str) -> int:
+    def _origin(self, spec: StateSpec, place: int) -> int:
         if spec.relative_to is None:
             return -1
-        name = f"{spec.relative_to.lstrip('/')}:{label}"
-        if name not in self.names[: self.sensed]:
-            raise OtilError(f"{spec.topic}: `relative_to` needs {name} in the state")
-        return self.names.index(name)
+        key, label = spec.relative_to.lstrip("/"), self.coordinates[place].label
+        for other in self._places.get(key, []):
+            if self.coordinates[other].label == label:
+                return other
+        raise OtilError(f"{spec.topic}: `relative_to` needs {key}:{label} in the state")
 
-    def _measured(self, spec: ActionSpec, label: str) -> int:
-        if spec.mode == "position":
-            for place, name in enumerate(self.names[: self.sensed]):
-                topic, _, sensed = name.partition(":")
-                named = topic == spec.measured.lstrip("/") if spec.measured else bool(spec.joints)
-                if named and sensed == label:
-                    return place
-        return -1
+    def _measured(self, spec: ActionSpec, command: Coordinate) -> int:
+        if spec.mode != "position" or not (spec.measured or command.joint):
+            return -1
+        found: dict[str, int] = {}
+        for key in [spec.measured.lstrip("/")] if spec.measured else self._places:
+            for place in self._places.get(key, []):
+                if self.coordinates[place].label == command.label:
+                    found.setdefault(key, place)
+        if len(found) > 1:
+            raise OtilError(
+                f"{spec.topic}: {command.label} is on both {' and '.join(found)}; "
+                "name the one that follows this command under `measured`"
+            )
+        return next(iter(found.values()), -1)
 
     def per_action(self, key: str, default: float) -> Floats:
         """A key of the `action` entries, as one number for each coordinate of the command."""
@@ -157,13 +207,28 @@ class Layout:
         return np.array(values, np.float64)
 
     def state_of(self, readings: Floats) -> Floats:
-        state = readings[self._sources]
+        state = readings[self.sources]
         if len(self._relative):
-            state[self._relative] -= readings[self._origins]
+            state[self._relative] -= readings[self._origins[self._relative]]
         if len(self._cosines):
             angles = state[self._cosines]
             state[self._cosines], state[self._cosines + 1] = np.cos(angles), np.sin(angles)
         return state
+
+    def readings_of(self, states: Floats) -> Floats:
+        """The sensed readings of one state or many, with angles that wrap in (-pi, pi]."""
+        values = np.array(states, np.float64)
+        angles = np.arctan2(values[..., self._cosines + 1], values[..., self._cosines])
+        values[..., self._cosines] = values[..., self._cosines + 1] = angles
+        first = np.unique(self.sources, return_index=True)[1]
+        differences, origins = values[..., first], self._origins[first]
+        readings, pending = differences.copy(), origins
+        while (pending >= 0).any():
+            readings += np.where(pending >= 0, differences[..., pending], 0.0)
+            pending = np.where(pending >= 0, origins[pending], -1)
+        wraps = self.sources[self._cosines]
+        readings[..., wraps] = np.angle(np.exp(1j * readings[..., wraps]))
+        return readings
 
     def positions(self, readings: Floats, otherwise: float) -> Floats:
         """The measured position under each coordinate of the command, where it has one."""
@@ -197,11 +262,3 @@ class Layout:
             "state": self.state_names,
             "action": [f"{n} ({mode})" for n, mode in zip(self.action_names, modes, strict=True)],
         }
-
-
-def _is_rate(name: str) -> bool:
-    """Whether a reading is a speed, and so zero at rest."""
-    label = name.partition(":")[2]
-    if label.endswith((".position", ".effort")):
-        return False
-    return bool(_RATE.search(label)) or label.startswith(("linear.", "angular."))

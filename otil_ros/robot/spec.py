@@ -26,6 +26,7 @@ from otil_ros.robot.schema import (
 from otil_ros.robot.sim_spec import SimSpec
 
 MAX_STEPS = 1_000_000
+TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 
 
 class TopicSpec(Section):
@@ -83,12 +84,18 @@ class ActionSpec(TopicSpec):
             "max_speed": "position",
             "max_lead": "position",
             "measured": "position",
-            "max_acceleration": "velocity",
             "stop": "effort",
         }
         for key, mode in modes.items():
             if getattr(self, key) is not None and self.mode != mode:
                 raise ValueError(f"`{key}` is for mode {mode}, and this is mode {self.mode}")
+        if self.mode == "effort" and self.max_acceleration is not None:
+            raise ValueError("`max_acceleration` is for modes position and velocity, not effort")
+        if self.type == TRAJECTORY and self.mode != "position":
+            raise ValueError(
+                f"a trajectory controller needs positions, and rejects a trajectory in mode "
+                f"{self.mode}: use mode position, or a forward {self.mode} controller"
+            )
         return self
 
 

@@ -7,8 +7,10 @@ from rosbags.interfaces import Nodetype
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
+from otil_ros.robot.coordinate import joint_coordinate
 from otil_ros.robot.messages import MessageType
 from otil_ros.robot.signals.base import Signal
+from otil_ros.robot.signals.meaning import field_coordinate
 from otil_ros.robot.spec import ActionSpec, TopicSpec
 
 
@@ -23,8 +25,8 @@ class Array(Signal):
                 f"has no array `{', '.join(spec.fields) or 'data'}`"
             )
         quantity = spec.mode if isinstance(spec, ActionSpec) else "position"
-        self.labels = [f"{joint}.{quantity}" for joint in spec.joints] or [
-            f"{self._field}.{index}" for index in range(spec.size or 0)
+        self.coordinates = [joint_coordinate(spec.key, name, quantity) for name in spec.joints] or [
+            field_coordinate(spec.key, f"{self._field}.{at}", None) for at in range(spec.size or 0)
         ]
         self._all = np.arange(len(self.labels))
 

@@ -12,8 +12,10 @@ from rosbags.interfaces import Nodetype
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
+from otil_ros.robot.coordinate import Coordinate, Kind
 from otil_ros.robot.messages import QUATERNION, MessageType
 from otil_ros.robot.signals.base import Signal
+from otil_ros.robot.signals.meaning import field_coordinate
 from otil_ros.robot.spec import ActionSpec, TopicSpec
 
 _AXES = [f"{axis}_axis.{part}" for axis in "xy" for part in "xyz"]
@@ -31,18 +33,34 @@ class Fields(Signal):
             for path, part in self._expand(field):
                 picked.setdefault(path, set()).add(part)
 
-        self.labels = []
+        self.coordinates = []
         self._readers: list[tuple[Callable[[Any], Any], Callable[[Any], list[float]]]] = []
         for path, parts in picked.items():
             if parts == {""}:
-                names, convert = [""], _number
+                convert = _number
+                self.coordinates.append(field_coordinate(spec.key, path, self._describe(path)[2]))
             elif isinstance(spec, ActionSpec):
                 raise OtilError("a command cannot vary an orientation: give it under `fixed`")
             elif parts <= {"yaw", "z", "w"}:
-                names, convert = ["yaw"], _yaw
+                convert = _yaw
+                label = f"{path}.yaw".strip(".")
+                self.coordinates.append(
+                    Coordinate(
+                        spec.key, label, Kind.ANGLE, "rad", field=path, axis="yaw", wraps=True
+                    )
+                )
             else:
-                names, convert = _AXES, _axes
-            self.labels += [f"{path}.{name}".strip(".") for name in names]
+                convert = _axes
+                self.coordinates += [
+                    Coordinate(
+                        spec.key,
+                        f"{path}.{axis}".strip("."),
+                        Kind.ORIENTATION,
+                        field=path,
+                        axis=axis,
+                    )
+                    for axis in _AXES
+                ]
             self._readers.append((_getter(path), convert))
         self._all = np.arange(len(self.labels))
         if isinstance(spec, ActionSpec):
