@@ -1,8 +1,18 @@
-"""The one error that users see."""
+"""The errors that users see."""
 
 
 class OtilError(ValueError):
     """Input that cannot be used. The message names the cause and is shown with no traceback."""
+
+
+class DamagedError(OtilError):
+    """Stored or sent data that is not as it was written."""
+
+    def __init__(self, source: object, cause: object) -> None:
+        super().__init__(source, f"it has no {cause}" if isinstance(cause, KeyError) else cause)
+
+    def __str__(self) -> str:
+        return "{} is damaged: {}".format(*self.args)
 
 
 def explain(error: Exception) -> str:

@@ -1,54 +1,46 @@
-"""Episodes as safetensors bytes: on the way to the learner, and in its checkpoints."""
+"""Episodes as checksummed bytes: on the way to the learner, and in its checkpoints."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
 from otil_ros.episodes.episode import Episode, Outcome
-from otil_ros.errors import OtilError
+from otil_ros.episodes.packing import UNCHECKED_FORMAT, pack, unpack
+from otil_ros.errors import DamagedError
 
-FORMAT = 2
 _ARRAYS = ("states", "actions", "next_states", "rewards", "corrections")
+_TENSOR = "tensor/"
 
 
 @dataclass(frozen=True)
 class Archive:
     about: dict[str, Any]
     episodes: list[Episode]
-    tensors: list[np.ndarray] = field(default_factory=list)
+    tensors: dict[str, np.ndarray] = field(default_factory=dict)
+    """The learner's networks and optimisers, by name. None are read from format 2."""
 
     def to_bytes(self) -> bytes:
-        about = {
-            **self.about,
-            "format": FORMAT,
-            "tensors": len(self.tensors),
-            "episodes": [[int(e.outcome), e.name, e.policy] for e in self.episodes],
-        }
-        arrays = {f"tensor{at}": tensor for at, tensor in enumerate(self.tensors)}
-        arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+        rows = [[int(e.outcome), e.name, e.policy] for e in self.episodes]
+        named = self.tensors.items() if isinstance(self.tensors, dict) else enumerate(self.tensors)
+        arrays = {f"{_TENSOR}{name}": tensor for name, tensor in named}
         for at, episode in enumerate(self.episodes):
             for part in _ARRAYS:
                 if (array := getattr(episode, part)) is not None:
-                    arrays[f"{part}{at}"] = np.ascontiguousarray(array)
-        return safetensors.numpy.save(arrays)
+                    arrays[f"{part}{at}"] = array
+        return pack({**self.about, "episodes": rows}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, source: object) -> "Archive":
+        about, arrays = unpack(data, source)
         try:
-            arrays = safetensors.numpy.load(data)
-            about = json.loads(arrays["about"].tobytes())
-            if about["format"] != FORMAT:
-                raise ValueError(
-                    f"its format is {about['format']}, and this version reads {FORMAT}"
-                )
-            episodes = [_episode(arrays, at, *row) for at, row in enumerate(about["episodes"])]
-            return cls(about, episodes, [arrays[f"tensor{at}"] for at in range(about["tensors"])])
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise OtilError(f"{source} cannot be read: {error}") from error
+            episodes = [_episode(arrays, at, *row) for at, row in enumerate(about.pop("episodes"))]
+            if about["format"] == UNCHECKED_FORMAT and any(map(_has_blank, episodes)):
+                raise ValueError("part of an episode is blank")
+        except (KeyError, TypeError, ValueError) as error:
+            raise DamagedError(source, error) from error
+        tensors = {k.removeprefix(_TENSOR): v for k, v in arrays.items() if k.startswith(_TENSOR)}
+        return cls(about, episodes, tensors)
 
 
 def _episode(
@@ -61,3 +53,9 @@ def _episode(
     if not all(np.isfinite(part).all() for part in parts.values()):
         raise ValueError("an episode has a NaN")
     return episode
+
+
+def _has_blank(episode: Episode) -> bool:
+    """Each state is stored twice, so zeros in only one of the copies are a lost disk block."""
+    first, second = episode.next_states[:-1] == 0, episode.states[1:] == 0
+    return bool((first != second).sum() >= 32)

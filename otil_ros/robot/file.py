@@ -1,6 +1,7 @@
 """Reads a robot file, or a preset by its name."""
 
-from collections.abc import Hashable
+import os
+from collections.abc import Callable, Hashable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,17 +56,16 @@ def load_robot(name: str | Path) -> Robot:
         raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
     if not isinstance(data, dict):
         raise OtilError(f"{path} is not a robot file: it needs name, rate, horizon and state")
-    return _with_whole_paths(validated(Robot, data, str(path)), path.parent)
+    robot = validated(Robot, data, str(path))
+    return with_paths(robot, lambda name: str((path.parent / os.path.expanduser(name)).resolve()))
 
 
-def _with_whole_paths(robot: Robot, folder: Path) -> Robot:
-    def whole(name: str) -> str:
-        return str((folder / Path(name).expanduser()).resolve())
-
+def with_paths(robot: Robot, convert: Callable[[str], str]) -> Robot:
+    """Convert each path that a robot file holds. A new key that names a file belongs here."""
     sim = robot.sim
     if sim and Path(sim.model).suffix:
-        sim = sim.model_copy(update={"model": whole(sim.model)})
-    return robot.model_copy(update={"sim": sim, "definitions": list(map(whole, robot.definitions))})
+        sim = sim.model_copy(update={"model": convert(sim.model)})
+    return robot.model_copy(update={"sim": sim, "definitions": [*map(convert, robot.definitions)]})
 
 
 def validated(schema: type[Schema], data: dict[str, Any], source: str) -> Schema:

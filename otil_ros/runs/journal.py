@@ -3,11 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Container
+from pathlib import Path
 
-from otil_ros.episodes.episode import Episode
 from otil_ros.episodes.archive import Archive
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.runs.run import Run, write_whole
+from otil_ros.runs.run import Run, whole_archives, write_whole
+
+_NAME = re.compile(r"[0-9a-f]{8}-[0-9]{6,12}")
 
 
 class Journal:
@@ -16,8 +19,11 @@ class Journal:
     def __init__(self, run: Run) -> None:
         self._folder = run.folder / "received"
         self._numbers: defaultdict[str, set[int]] = defaultdict(set)
-        for path in self._folder.glob("*-*.safetensors"):
+        for path in self._paths():
             self._note(path.stem)
+
+    def _paths(self) -> list[Path]:
+        return [path for path in self._folder.glob("*.safetensors") if _NAME.fullmatch(path.stem)]
 
     def _note(self, name: str) -> None:
         token, number = name.split("-")
@@ -25,7 +31,7 @@ class Journal:
 
     def add(self, episode: Episode) -> bool:
         """False if it has come before."""
-        if not re.fullmatch(r"[0-9a-f]{8}-[0-9]{6,12}", str(episode.name)):
+        if not _NAME.fullmatch(str(episode.name)):
             raise OtilError("an episode has no valid number")
         path = self._folder / f"{episode.name}.safetensors"
         if path.exists():
@@ -36,9 +42,9 @@ class Journal:
 
     def episodes(self, but: Container[str] = ()) -> list[Episode]:
         """In the order in which they came."""
-        paths = [path for path in self._folder.glob("*-*.safetensors") if path.stem not in but]
+        paths = [path for path in self._paths() if path.stem not in but]
         paths.sort(key=lambda path: (path.stat().st_mtime_ns, path))
-        return [Archive.from_bytes(path.read_bytes(), path).episodes[0] for path in paths]
+        return [episode for archive in whole_archives(paths) for episode in archive.episodes]
 
     @property
     def dropped(self) -> int:

@@ -2,23 +2,30 @@
 
 import fcntl
 import json
+import logging
 import os
+import re
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 from otil_ros.episodes.archive import Archive
-from otil_ros.errors import OtilError
+from otil_ros.errors import DamagedError, OtilError
 from otil_ros.policy.policy import Policy
+from otil_ros.robot.file import validated, with_paths
+from otil_ros.robot.spec import Robot
+from otil_ros.runs.moving import locate
+from otil_ros.runs.records import FORMAT, read_about, read_history
 
-FORMAT = 1
+_CLUTTER = re.compile(r"\..*|Thumbs\.db|desktop\.ini|lost\+found|run\.partial")
 
 
 def claim_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()):
+    if not all(_CLUTTER.fullmatch(path.name) for path in folder.iterdir()):
         raise OtilError(f"{folder} is not empty, and a run is never overwritten: name a new folder")
 
 
@@ -33,10 +40,11 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, about: dict[str, Any]) -> "Run":
+        """`about["start"]` is the folder of the run that this one fine-tunes, if there is one."""
         claim_folder(folder)
-        about = {"format": FORMAT, "id": 1 + secrets.randbelow(2**20), **about}
-        write_whole(folder / "run.json", json.dumps(about, indent=2).encode())
-        return cls(folder)
+        run = cls(folder)
+        run._write({"format": FORMAT, "id": 1 + secrets.randbelow(2**20), **about})
+        return run
 
     @classmethod
     def open(cls, folder: Path, identity: dict[str, Any], about: dict[str, Any]) -> "Run":
@@ -44,14 +52,24 @@ class Run:
         if not (folder / "run.json").exists():
             return cls.create(folder, identity | about)
         run = cls(folder)
+        stored = run.about
         for key, value in identity.items():
-            if run.about.get(key) != value:
+            is_moved = key == "start" and value and run._started_from(cls(Path(value)))
+            if stored[key] != value and not is_moved:
                 what = {"signature": "robot or task", "start": "policy to start from"}.get(key, key)
                 raise OtilError(
                     f"{folder} holds a run with another {what}, "
                     "and a run is never overwritten: name a new folder"
                 )
         return run
+
+    def _started_from(self, other: "Run") -> bool:
+        """Older runs do not record their start's id, but their first policy is a copy of its."""
+        about = self.about
+        if "start_id" in about:
+            return bool(about["start_id"] == other.about["id"])
+        first = [path.read_bytes() for path in self.policies[:1] if about["start"]]
+        return any(path.read_bytes() in first for path in other.policies)
 
     def lock(self) -> IO[bytes]:
         """Keep other learners out until the result is closed, or the process ends."""
@@ -65,21 +83,24 @@ class Run:
 
     @property
     def about(self) -> dict[str, Any]:
-        path = self.folder / "run.json"
-        if not path.is_file():
-            raise OtilError(f"{self.folder} is not a run's folder: it has no run.json")
-        try:
-            about: dict[str, Any] = json.loads(path.read_bytes())
-            version = about["format"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise OtilError(f"{path} is damaged: {error}") from error
-        if version != FORMAT:
-            raise OtilError(f"{path} has format {version}, and this version reads {FORMAT}")
+        """`run.json`, with the robot's files where they now lie. A missing key is an OtilError."""
+        about = read_about(self.folder / "run.json")
+        if "robot" in about:
+            stored = validated(Robot, about["robot"], f"the robot in {self.folder / 'run.json'}")
+            robot = with_paths(stored, lambda name: locate(name, about.get("folder"), self.folder))
+            if robot != stored:
+                about["robot"] = robot.model_dump(mode="json", exclude_none=True)
         return about
 
     def update(self, about: dict[str, Any]) -> None:
         """A resumed run may have other limits, demos or settings."""
-        write_whole(self.folder / "run.json", json.dumps(self.about | about, indent=2).encode())
+        self._write(self.about | about)
+
+    def _write(self, about: dict[str, Any]) -> None:
+        about = about | {"folder": str(self.folder.resolve())}
+        if about.get("start") and not self.policies:
+            about["start_id"] = Run(Path(about["start"])).about["id"]
+        write_whole(self.folder / "run.json", json.dumps(about, indent=2).encode())
 
     def save(self, policy: Policy, steps: int) -> None:
         """Make `policy` the one that the run delivers."""
@@ -87,7 +108,10 @@ class Run:
         write_whole(self.folder / "policies" / f"{steps:09d}.safetensors", policy.to_bytes())
 
     def save_checkpoint(self, archive: Archive, steps: int) -> None:
-        write_whole(self.folder / "checkpoints" / f"{steps:09d}.safetensors", archive.to_bytes())
+        path = self.folder / "checkpoints" / f"{steps:09d}.safetensors"
+        with suppress(FileNotFoundError):  # One is there only if it was too damaged to resume from.
+            path.rename(path.with_suffix(f".damaged-{secrets.token_hex(2)}"))
+        write_whole(path, archive.to_bytes())
 
     def log(self, row: dict[str, Any]) -> None:
         with (self.folder / "episodes.jsonl").open("a+b") as file:
@@ -97,30 +121,50 @@ class Run:
     @property
     def history(self) -> list[dict[str, Any]]:
         """A row for each training episode, less those that a resumed run went back on."""
-        rows: list[dict[str, Any]] = []
-        path = self.folder / "episodes.jsonl"
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            with suppress(ValueError):  # A full disk leaves half a row.
-                row = json.loads(line)
-                while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
-                    rows.pop()
-                rows.append(row)
-        return rows
+        return read_history(self.folder / "episodes.jsonl")
 
     @property
     def policies(self) -> list[Path]:
         """The policies that the run has delivered, named by the steps taken until then."""
-        return sorted(self.folder.glob("policies/[0-9]*.safetensors"))
+        return _numbered(self.folder / "policies")
 
     @property
     def checkpoints(self) -> list[Path]:
-        return sorted(self.folder.glob("checkpoints/[0-9]*.safetensors"))
+        return _numbered(self.folder / "checkpoints")
+
+    def archives(self) -> Iterator[Archive]:
+        """The checkpoints that are whole, oldest first. There may be none, though files exist."""
+        return whole_archives(self.checkpoints)
 
     def policy(self, which: int = -1) -> Policy:
-        """The policy that the run delivers; or with 0, the one that it started from."""
-        if not self.policies:
+        """The policy that the run delivers; or with 0, the one that it started from.
+
+        An earlier policy never stands in for a damaged one: it would move the robot otherwise.
+        """
+        if not (paths := self.policies):
             raise OtilError(f"{self.folder} has no policy: it should be a run's folder")
-        return Policy.from_bytes(self.policies[which].read_bytes())
+        try:
+            policy = Policy.from_bytes(paths[which].read_bytes())
+        except OtilError as error:
+            fix = "; copy it again" + ", or remove it to use another" * (len(paths) > 1)
+            raise OtilError(f"{paths[which]}: {error}{fix}") from error
+        if policy.robot is None and (self.folder / "run.json").exists():
+            return replace(policy, robot=self.about.get("robot"))
+        return policy
+
+
+def whole_archives(paths: list[Path]) -> Iterator[Archive]:
+    """Read each file in turn. A damaged one is named on standard error, and left out."""
+    for path in paths:
+        try:
+            yield Archive.from_bytes(path.read_bytes(), path)
+        except DamagedError as error:
+            logging.getLogger(__name__).warning("%s. It is left out.", error)
+
+
+def _numbered(folder: Path) -> list[Path]:
+    paths = folder.glob("*.safetensors")
+    return sorted(p for p in paths if re.fullmatch("[0-9]{9}", p.stem) and p.is_file())
 
 
 def write_whole(path: Path, data: bytes) -> None:

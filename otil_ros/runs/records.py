@@ -1,0 +1,78 @@
+"""Reads a run's two text files, which people and full disks may have changed."""
+
+import json
+from pathlib import Path
+from typing import Any, NoReturn
+
+from otil_ros.errors import DamagedError, OtilError
+
+FORMAT = 1
+_NUMBER, _NOTHING = (int, float), type(None)
+_ABOUT = {
+    "id": int,
+    "signature": dict,
+    "algo": str,
+    "seed": int,
+    "start": (str, _NOTHING),
+    "folder": str,
+    "robot": dict,
+    "env": str,
+    "env_arguments": dict,
+    "demos": list,
+    "reward": dict,
+    "settings": dict,
+}
+_ROW = {
+    "mean_reward": _NUMBER,
+    "distance": _NUMBER,
+    "corrected": int,
+    "outcome": str,
+    "trial": bool,
+}
+
+
+def read_about(path: Path) -> dict[str, Any]:
+    """Asking the result for a key that it lacks, at any depth, is an error that names the file."""
+
+    class Keys(dict[str, Any]):
+        def __missing__(self, key: str) -> NoReturn:
+            raise DamagedError(path, KeyError(key))
+
+    if not path.is_file():
+        raise OtilError(f"{path.parent} is not a run's folder: it has no run.json")
+    try:
+        about = json.loads(path.read_bytes(), object_hook=Keys)
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(path, error) from error
+    if not isinstance(about, dict):
+        raise DamagedError(path, "it is no JSON object")
+    if about["format"] != FORMAT:
+        raise OtilError(f"{path} has format {about['format']}, and this version reads {FORMAT}")
+    if key := _mistyped(about, _ABOUT):
+        raise DamagedError(path, f"its {key!r} cannot be {about[key]!r}")
+    return about
+
+
+def read_history(path: Path) -> list[dict[str, Any]]:
+    """A bad row costs only itself."""
+    rows: list[dict[str, Any]] = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        if row := _row(line):
+            while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
+                rows.pop()
+            rows.append(row)
+    return rows
+
+
+def _row(line: bytes) -> dict[str, Any] | None:
+    try:
+        row = json.loads(line)
+        return (
+            row if 0 < row["length"] <= row["steps"] < 2**53 and not _mistyped(row, _ROW) else None
+        )
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+def _mistyped(values: dict[str, Any], types: dict[str, Any]) -> str | None:
+    return next((k for k in values if k in types and not isinstance(values[k], types[k])), None)
