@@ -2,12 +2,19 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 ROBOT_HELP = "a robot file, or the name of a preset"
 DEMOS_HELP = "bags, .npz files, Minari datasets, or folders of them"
+
+
+def path(text: str) -> Path:
+    """A shell leaves the `~` of `--out=~/run` alone."""
+    return Path(os.path.expanduser(text))
 
 
 def count(text: str) -> int:
