@@ -1,7 +1,5 @@
 """The robot file's `sim`."""
 
-from typing import Literal
-
 from otil_ros.robot.schema import Amounts, Factors, FiniteRange, Positive, RosName, Section
 
 
@@ -23,7 +21,7 @@ class WheelsSpec(Section):
 
 class SimSpec(Section):
     model: str
-    task: Literal["dock", "push"] | None = None
+    task: str | None = None
     bodies: dict[RosName, str] = {}
     wheels: WheelsSpec | None = None
     start: dict[str, FiniteRange] = {}
