@@ -24,6 +24,7 @@ from otil_ros.robot.schema import (
     distinct,
 )
 from otil_ros.robot.sim_spec import SimSpec
+from otil_ros.robot.success_spec import SuccessSpec
 
 MAX_STEPS = 1_000_000
 TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
@@ -138,6 +139,7 @@ class Robot(Section):
     episodes: EpisodesSpec = EpisodesSpec()
     definitions: Names = []
     sim: SimSpec | None = None
+    success: SuccessSpec | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "Robot":
