@@ -17,6 +17,8 @@ class Kind(Enum):
     EFFORT = "effort"
     RANGE = "range"
     """The distance to the nearest thing in some direction."""
+    KEYPOINT = "keypoint"
+    """Where an object is in an image, or how large."""
     OTHER = "other"
 
 
@@ -60,7 +62,7 @@ class Coordinate:
     @property
     def is_pose(self) -> bool:
         """Whether it can show that something has moved."""
-        return self.kind not in (Kind.VELOCITY, Kind.ACCELERATION, Kind.EFFORT)
+        return self.kind not in (Kind.VELOCITY, Kind.ACCELERATION, Kind.EFFORT, Kind.KEYPOINT)
 
 
 def joint_coordinate(topic: str, joint: str, quantity: str) -> Coordinate:

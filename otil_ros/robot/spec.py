@@ -57,6 +57,8 @@ class StateSpec(TopicSpec):
     relative_to: RosName | None = None
     bounds: dict[str, Range] = {}
     max_age: Annotated[float, Field(gt=0)] | None = None
+    look_at: Annotated[list[tuple[NonNegative, NonNegative]], Field(max_length=3)] | None = None
+    backbone: str | None = None
 
 
 class ActionSpec(TopicSpec):
