@@ -41,3 +41,6 @@ sim:
     gains: [0.7, 1.2]
     delay: [0, 0.06]
     noise: [0, 0.003]
+success:
+  near: {base: {to: [0, 0], within: 0.05}}
+  bounds: {base.yaw: [-0.15, 0.15], base.speed: [0, 0.05]}

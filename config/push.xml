@@ -8,6 +8,7 @@
   </default>
   <worldbody>
     <light pos="0 0 2"/>
+    <camera name="front" pos="0.75 -0.05 0.6" xyaxes="0 1 0 -0.83 0 0.56" fovy="45"/>
     <geom name="table" type="plane" size="1 1 0.1" contype="1" friction="0.5" rgba="0.9 0.9 0.9 1"/>
     <site name="target" type="cylinder" pos="0.36 0.10 0" size="0.03 0.001" rgba="0.2 0.7 0.3 1"/>
     <body name="turret" pos="0 0 0.12" gravcomp="1">

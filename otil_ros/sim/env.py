@@ -1,5 +1,6 @@
 """A simulated robot as a Gymnasium environment."""
 
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -7,24 +8,28 @@ import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.control.guard import Guard
+from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
-from otil_ros.sim.tasks import TASKS
+from otil_ros.sim.success import Success
 from otil_ros.sim.world import World
 
 
-class RobotEnv(gym.Env[Floats, Floats]):
+class SimEnv(gym.Env[Floats, Floats]):
     """The sampler and guard of the bridge, around MuJoCo in this process.
 
-    An action is a wish, and `info["command"]` is what the guard made of it. The reward is the
-    task's own: 1 for each step that ends in success, on a built-in task, and otherwise 0.
+    `robot` is a robot file, a preset's name or a layout. A step is one tick of `rate`, and
+    `info["command"]` is what the guard made of the action. If the file has `success`,
+    `info["is_success"]` is its verdict, and the reward is 1 for each step where that holds.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, robot: str | Path | Layout) -> None:
+        self.layout = layout = robot if isinstance(robot, Layout) else Layout(load_robot(robot))
         self.world = World(layout)
         self.guard = Guard(layout)
-        self.task = TASKS.get(self.world.spec.task or "")
+        self.model, self.data = self.world.model, self.world.data
+        success = layout.robot.success
+        self.success = Success(success, self.model, self.data) if success else None
         width = len(layout.state_names)
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (width,), np.float64)
         self.action_space = gym.spaces.Box(layout.low, layout.high, dtype=np.float64)
@@ -36,6 +41,8 @@ class RobotEnv(gym.Env[Floats, Floats]):
         self.world.reset(self.np_random)
         self.sampler = Sampler(self.layout)
         self._steps = 0
+        if self.success:
+            self.success.reset()
         state = self._sense()
         self.guard.begin(self.sampler.readings, self.sampler.command(self.world.time))
         return state, {}
@@ -51,11 +58,15 @@ class RobotEnv(gym.Env[Floats, Floats]):
         self._steps += 1
         failed = self.layout.breach(self.sampler.readings) is not None
         info: dict[str, Any] = {"command": guard.sent}
-        if self.task:
-            info["is_success"] = not failed and self.task.succeeded(world.data)
+        if self.success:
+            self.success.watch()
+            info["is_success"] = not (failed or self.success.unmet())
         return state, float(info.get("is_success", 0)), failed, self._steps >= robot.steps, info
 
     def _sense(self) -> Floats:
         for channel, message in self.world.sense(self.world.time):
             self.sampler.hear(channel.signal.spec.key, message, self.world.time)
         return self.layout.state_of(self.sampler.readings)
+
+
+RobotEnv = SimEnv

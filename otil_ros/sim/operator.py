@@ -6,8 +6,10 @@ import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.episodes.episode import Episode
+from otil_ros.errors import OtilError
 from otil_ros.robot.sampler import Transition
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
+from otil_ros.sim.tasks import TASKS
 from otil_ros.sim.tasks.base import Task
 
 TREMOR, TREMOR_SECONDS = 0.15, 0.4
@@ -20,12 +22,13 @@ class Operator:
     def __init__(self, task: Task, period: float, rng: np.random.Generator) -> None:
         self.done = False
         self._task, self._period, self._rng = task, period, rng
+        task.rng = rng
         self._pace = rng.uniform(0.75, 1.1)
         self._pause = rng.uniform(0.1, 0.5)
         self._tremor = np.zeros(task.hand)
 
     def act(self, readings: Floats) -> Floats:
-        """The command that it wishes for. Once done, it keeps its hand still."""
+        """The command that it asks for. Once done, it keeps its hand still."""
         rng, period = self._rng, self._period
         kept = math.exp(-period / TREMOR_SECONDS)
         fresh = TREMOR * rng.standard_normal(len(self._tremor))
@@ -41,11 +44,13 @@ class Operator:
         return self._task.command(motion, readings, period)
 
 
-def scripted_episode(env: RobotEnv, seed: int) -> tuple[Episode, bool]:
+def scripted_episode(env: SimEnv, seed: int) -> tuple[Episode, bool]:
     """One attempt at a built-in task, with no ROS, and whether it succeeded."""
-    assert env.task
+    name = env.world.spec.task
+    if name not in TASKS or not env.success:
+        raise OtilError(f"a scripted demo needs `success`, and a `sim.task` of {', '.join(TASKS)}")
     state, _ = env.reset(seed=seed)
-    operator = Operator(env.task(), 1 / env.layout.robot.rate, np.random.default_rng(seed))
+    operator = Operator(TASKS[name](), 1 / env.layout.robot.rate, np.random.default_rng(seed))
     steps = []
     for _ in range(env.layout.robot.steps):
         next_state, _, _, _, info = env.step(operator.act(env.sampler.readings))

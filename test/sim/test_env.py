@@ -4,10 +4,9 @@ from gymnasium.utils.env_checker import check_env
 from support import ARM, save_robot, variant
 
 from otil_ros.errors import OtilError
-from otil_ros.robot.file import load_robot
-from otil_ros.robot.layout import Layout
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
 from otil_ros.sim.operator import scripted_episode
+from otil_ros.sim.tasks import TASKS
 
 MODEL = """
 <mujoco>
@@ -24,12 +23,12 @@ OWN = variant(ARM, sim={"model": "arm.xml", "start": {"elbow": [0.1, 0.2]}})
 
 def own_env(folder, robot=OWN):
     (folder / "arm.xml").write_text(MODEL)
-    return RobotEnv(Layout(load_robot(save_robot(folder, robot))))
+    return SimEnv(save_robot(folder, robot))
 
 
-@pytest.fixture(params=["dock", "push"])
+@pytest.fixture(params=list(TASKS))
 def env(request):
-    return RobotEnv(Layout(load_robot(request.param)))
+    return SimEnv(request.param)
 
 
 @pytest.mark.filterwarnings("ignore:.*WARN")

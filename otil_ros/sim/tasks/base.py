@@ -1,8 +1,8 @@
-"""What a built-in task offers."""
+"""How a scripted operator goes about a built-in task."""
 
 from abc import ABC, abstractmethod
 
-import mujoco
+import numpy as np
 
 from otil_ros.arrays import Floats
 
@@ -13,10 +13,8 @@ class Task(ABC):
     hand: int
     """How many directions the operator's hand moves in."""
 
-    @staticmethod
-    @abstractmethod
-    def succeeded(data: mujoco.MjData) -> bool:
-        """The simulator's verdict. It is for evaluation only."""
+    rng: np.random.Generator
+    """For what differs from attempt to attempt. The operator sets it."""
 
     @abstractmethod
     def intent(self, readings: Floats) -> Floats | None:

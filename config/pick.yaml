@@ -1,0 +1,55 @@
+# A simulated SO-101 that picks up a 25 mm cube and puts it down on a fixed goal.
+version: 1
+name: pick
+rate: 20
+horizon: 10
+command_rate: 40
+state:
+  - topic: follower/joint_states
+    type: sensor_msgs/msg/JointState
+    joints: &joints [shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll, gripper]
+    fields: [position]
+  - topic: cube/pose
+    type: geometry_msgs/msg/PoseStamped
+    fields: [pose.position]
+  - topic: tool/pose
+    type: geometry_msgs/msg/PoseStamped
+    fields: [pose.position]
+    relative_to: cube/pose
+action:
+  - topic: follower/forward_controller/commands
+    type: std_msgs/msg/Float64MultiArray
+    joints: *joints
+    mode: position
+    low: [-1.91, -1.74, -1.69, -1.65, -2.74, -0.17]
+    high: [1.91, 1.74, 1.69, 1.65, 2.84, 1.74]
+    max_speed: 1.0
+reset:
+  service: sim/reset
+  settle: 0.2
+takeover:
+  topic: otil/takeover
+sim:
+  model: pick
+  task: pick
+  bodies: {cube/pose: cube, tool/pose: tool}
+  start:
+    shoulder_pan: [-0.15, 0.15]
+    shoulder_lift: [-0.6, -0.4]
+    elbow_flex: [0.15, 0.25]
+    wrist_flex: [1.35, 1.45]
+    gripper: [0.0, 0.2]
+    cube.x: [0.18, 0.26]
+    cube.y: [-0.11, -0.01]
+    cube.yaw: [-0.3, 0.3]
+  randomise:
+    mass: [0.8, 1.2]
+    friction: [0.8, 1.2]
+    gains: [0.7, 1.2]
+    delay: [0, 0.06]
+    noise: [0, 0.002]
+success:
+  once: {cube.z: [0.03, .inf]}
+  near: {cube: {to: goal, within: 0.03}}
+  touching: {cube: table}
+  apart: {cube: base_link}
