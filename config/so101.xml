@@ -41,6 +41,7 @@
                 <geom class="servo" pos="0.023 0 0.005" size="0.014 0.018 0.025" contype="1"/>
                 <geom type="box" pos="0.045 0 -0.018" size="0.035 0.01 0.004" mass="0.026"/>
                 <geom class="finger" pos="0.089 0 -0.0115" size="0.014 0.006 0.0035" mass="0.006"/>
+                <body name="gripper_frame_link" pos="0.09813 -0.00022 -0.0079"/>
                 <!-- The middle of a 25 mm object that the jaws hold. -->
                 <body name="tool" pos="0.095 0 0.0045"/>
                 <camera name="wrist" pos="0.04 0.06 0.005" xyaxes="0 0 1 0.6 0.8 0" fovy="65"/>
