@@ -1,4 +1,4 @@
-"""The one gate between a wish and a command."""
+"""The one gate that every command passes."""
 
 import math
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Nodetype
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Mask
+from otil_ros.control.limits import Limits
+from otil_ros.control.ramp import Ramp
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.messages import QUATERNION, MessageType, set_time
-
-LEAD_STEPS = 4  # Without `max_lead`, a target leads by at most this many steps at `max_speed`.
 
 
 class Guard:
@@ -25,29 +25,28 @@ class Guard:
         robot = layout.robot
         self.layout = layout
         self.substeps = math.ceil(robot.command_rate / robot.rate)
+        self.limits = self._own = Limits.of(layout)
+        """Those in force since `begin`."""
         self.sent: Floats | None = None
-        self._position = layout.is_position
-        speed = layout.per_action("max_speed", np.inf)
-        self._change = np.minimum(speed, layout.per_action("max_acceleration", np.inf)) / robot.rate
-        lead = layout.per_action("max_lead", np.nan)
-        self._lead = np.where(np.isnan(lead), LEAD_STEPS * speed / robot.rate, lead)
-        self._ramped = self._position.copy()
-        for channel in layout.action:
-            if channel.signal.timed:  # The controller interpolates.
-                self._ramped[channel.places - layout.sensed] = False
-        self._from = self._to = self.last = layout.stop
+        self.last = layout.stop
         """The command that was sent last, or the one that `begin` took over."""
-        self._check_file(speed)
+        self._period = 1 / (robot.rate * self.substeps)
+        self._elapsed = self._period * np.arange(1, self.substeps + 1)[:, None]
+        self._timed = np.zeros(len(layout.low), bool)
+        for channel in layout.action:
+            self._timed[channel.places - layout.sensed] = channel.signal.timed
+        self._trained: dict[str, Any] | None = None
+        self._check_file()
         self._messages = [self._template(channel) for channel in layout.action]
 
-    def _check_file(self, speed: Floats) -> None:
+    def _check_file(self) -> None:
         layout = self.layout
         if not layout.action:
             raise OtilError("the robot file has no `action`, so nothing can be commanded")
         lacks = {
             "`low` and `high`": ~np.isfinite(layout.low) | ~np.isfinite(layout.high),
-            "`max_speed`": self._position & ~np.isfinite(speed),
-            "its measured position in `state`": self._position & (layout.measured < 0),
+            "`max_speed`": layout.is_position & ~np.isfinite(self.limits.speed),
+            "its measured position in `state`": layout.is_position & (layout.measured < 0),
         }
         for what, lacking in lacks.items():
             if lacking.any():
@@ -68,52 +67,92 @@ class Guard:
         _check_orientations(kind, message, kind.name, f"{channel.topic}: ")
         return message
 
-    def begin(self, readings: Floats, in_force: Floats) -> None:
-        """Take over with no jump: positions from the command in force, and the rest from a stop."""
-        layout = self.layout
-        measured = layout.positions(readings, 0.0)
+    def begin(
+        self, readings: Floats, in_force: Floats, trained: dict[str, Any] | None = None
+    ) -> None:
+        """Take over with no jump: positions from the command in force, and the rest from a stop.
+
+        `trained` is the robot file that a policy was trained with. The tighter limits hold.
+        """
+        layout, own, rate = self.layout, self._own, self.layout.robot.rate
+        if trained != self._trained:
+            self.limits = Limits.of_both(layout, trained) if trained else own
+            self._trained = trained
+        limits, measured = self.limits, layout.positions(readings, 0.0)
         # A target may have been left at its full lead, and the reading is noisy.
-        follows = np.abs(in_force - measured) <= self._lead + self._change
+        follows = np.abs(in_force - measured) <= own.lead + own.speed / rate
         start = layout.holding(np.where(follows, in_force, measured))
-        inside = np.clip(start, layout.low, layout.high)
-        outside = self._position & (np.abs(inside - start) > self._change)
+        outside = np.abs(_clip(start, limits.low, limits.high) - start) > limits.speed / rate
         if outside.any():
             at = outside.argmax()
+            is_ours = not own.low[at] <= start[at] <= own.high[at]
             raise OtilError(
-                f"{layout.action_names[at]} is at {start[at]:.4g}, outside `low` and `high`; "
+                f"{layout.action_names[at]} is at {start[at]:.4g}, outside `low` and `high`"
+                f"{'' if is_ours else ' of the file that the policy was trained with'}; "
                 "move it inside first"
             )
-        self._from = self._to = self.last = inside
+        self._ramps = {
+            at: Ramp(
+                float(start[at]),
+                float(min(limits.low[at], start[at])),
+                float(max(limits.high[at], start[at])),
+                float(limits.speed[at] * self._period),
+                float(limits.acceleration[at] * self._period**2),
+                self.substeps,
+            )
+            for at in np.flatnonzero(np.isfinite(limits.speed)).tolist()
+        }
+        self._change = np.where(layout.is_position, np.inf, limits.acceleration) * self._elapsed
+        self._measured = measured
+        self._rest(start)
         self.sent = None
 
-    def aim(self, wish: Floats, readings: Floats) -> None:
-        """Choose this step's command: the allowed one nearest to `wish`."""
-        layout = self.layout
-        if wish.shape != layout.low.shape or not np.isfinite(wish).all():
-            raise OtilError(f"the command {wish.tolist()} is not {len(layout.low)} finite numbers")
-        measured = layout.positions(readings, 0.0)
-        wish = _clip(wish, measured - self._lead, measured + self._lead)
-        wish = _clip(wish, layout.low, layout.high)
-        self._from = self.last
-        self._to = _clip(wish, self.last - self._change, self.last + self._change)
+    def _rest(self, command: Floats) -> None:
+        self.last, self._done = command, 0
+        self._plan = np.tile(command, (self.substeps + 1, 1))
+
+    def aim(self, asked: Floats, readings: Floats) -> None:
+        """Plan this step's messages: the allowed way toward the command `asked`."""
+        layout, limits = self.layout, self.limits
+        if asked.shape != layout.low.shape or not np.isfinite(asked).all():
+            raise OtilError(f"the command {asked.tolist()} is not {len(layout.low)} finite numbers")
+        asked = _clip(asked, limits.low, limits.high)
+        measured = self._measured = layout.positions(readings, 0.0)
+        before, plan = self._plan, np.empty_like(self._plan)
+        plan[0] = self.last
+        plan[1:] = _clip(asked, self.last - self._change, self.last + self._change)
+        if self._ramps:
+            # A step that was cut short goes on from its last message. A trajectory was sent whole.
+            velocity = before[self._done] - before[max(self._done - 1, 0)]
+            velocity[self._timed] = (before[-1] - before[-2])[self._timed]
+            parts = self.last, velocity, asked, measured - limits.lead, measured + limits.lead
+            rows = np.array(parts).T.tolist()
+            for at, ramp in self._ramps.items():
+                plan[1:, at] = ramp.plan(*rows[at])
+        self._plan, self._done = plan, 0
 
     def send(self, substep: int, now: float) -> list[tuple[Channel, Any]]:
         """The messages of one substep, counted from 0. The last carries the step's command."""
+        repeat, self._done = self._done > 0, substep + 1
         self.sent = self.last = self._command(substep)
-        return self._write(self.last, now, repeat=substep > 0)
+        return self._write(self.last, now, repeat)
 
     def _command(self, substep: int) -> Floats:
-        if substep + 1 >= self.substeps:
-            return self._to
-        ramp = self._from + (self._to - self._from) * ((substep + 1) / self.substeps)
-        return np.where(self._ramped, ramp, self._to)
+        return np.where(self._timed, self._plan[-1], self._plan[substep + 1])
 
     def stop(self, now: float) -> list[tuple[Channel, Any]]:
         """Zero speed, the last position sent, or the file's effort; nothing if nothing was sent."""
         if self.sent is None:
             return []
-        self._from = self._to = self.sent = self.last = self.layout.holding(self.sent)
+        self.sent = self.layout.holding(self.sent)
+        self._rest(self.sent)
         return self.would_stop(now)
+
+    def let_go(self, readings: Floats, which: Mask) -> None:
+        """Have the stop hold these positions where they are measured, not at their last target."""
+        if self.sent is not None:
+            self._measured = self.layout.positions(readings, 0.0)
+            self.sent = np.where(which & self.layout.is_position, self._measured, self.sent)
 
     def would_stop(self, now: float, substep: int | None = None) -> list[tuple[Channel, Any]]:
         """The messages that would stop the robot now, or once `substep` is sent."""
@@ -131,8 +170,12 @@ class Guard:
             if hasattr(message, "header"):
                 message.header.frame_id = spec.frame_id
                 set_time(message.header.stamp, now)
-            values = command[channel.places - layout.sensed]
-            channel.signal.write(message, values, 1 / layout.robot.rate)
+            places, seconds = channel.places - layout.sensed, 1 / layout.robot.rate
+            if channel.signal.timed:
+                # The controller starts from the measured position, so a lead takes its own time.
+                way = np.abs(command - self._measured) / self.limits.speed
+                seconds = max(seconds, float(way[places].max()))
+            channel.signal.write(message, command[places], seconds)
             messages.append((channel, message))
         return messages
 
