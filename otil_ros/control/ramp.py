@@ -4,7 +4,7 @@ import math
 
 
 class Ramp:
-    """A motion within the limits passes unchanged, and a jump is approached with no overshoot.
+    """A steady motion passes unchanged, and a jump is approached with no overshoot.
 
     `speed` and `acceleration` are per message, and a step has `count` messages. These are plain
     floats, since for a handful of joints they are several times faster than arrays.
