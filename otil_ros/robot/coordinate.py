@@ -60,6 +60,10 @@ class Coordinate:
         return self.kind is Kind.VELOCITY
 
     @property
+    def is_angular(self) -> bool:
+        return self.unit.startswith("rad")
+
+    @property
     def is_pose(self) -> bool:
         """Whether it can show that something has moved."""
         return self.kind not in (Kind.VELOCITY, Kind.ACCELERATION, Kind.EFFORT, Kind.KEYPOINT)

@@ -1,5 +1,6 @@
 """Where each number of a robot goes in its state and command vectors."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,14 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
-from otil_ros.robot.coordinate import Coordinate
+from otil_ros.robot.coordinate import Coordinate, Kind
 from otil_ros.robot.messages import message_type
-from otil_ros.robot.signals import make_signal
+from otil_ros.robot.signals import as_measured, make_signal
 from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.spec import ActionSpec, Robot, StateSpec, TopicSpec
 
 MAX_WIDTH = 20_000
+_GRIPPER = re.compile("grip|finger|knuckle|jaw|claw", re.IGNORECASE)
 _HALVES: tuple[Literal["cos", "sin"], ...] = ("cos", "sin")
 
 
@@ -44,12 +46,15 @@ class Layout:
         self._definitions = definitions or {}
         self.coordinates: list[Coordinate] = []
         """What each reading means."""
-        self.state = [self._add(spec) for spec in robot.state]
+        commands = [self._signal(spec) for spec in robot.action]
+        self.state = [
+            self._add(as_measured(self._signal(spec), commands, robot)) for spec in robot.state
+        ]
         self.sensed = len(self.coordinates)
         self._places: dict[str, list[int]] = {}
         for place, each in enumerate(self.coordinates):
             self._places.setdefault(each.topic, []).append(place)
-        self.action = [self._add(spec) for spec in robot.action]
+        self.action = [self._add(signal) for signal in commands]
         self.action_coordinates = self.coordinates[self.sensed :]
         self.names = [each.name for each in self.coordinates]
         self.action_names = self.names[self.sensed :]
@@ -59,12 +64,14 @@ class Layout:
         self.weights = np.array(weights)[[*self.sources, *range(self.sensed, len(self.names))]]
         """How much each coordinate of the state, and then of the command, counts in the reward."""
 
-    def _add(self, spec: TopicSpec) -> Channel:
+    def _signal(self, spec: TopicSpec) -> Signal:
         definition, folders = self._definitions.get(spec.type, ""), tuple(self.robot.definitions)
         try:
-            signal = make_signal(spec, message_type(spec.type, definition, folders))
+            return make_signal(spec, message_type(spec.type, definition, folders), self.robot)
         except OtilError as error:
             raise OtilError(f"{spec.topic}: {error}") from error
+
+    def _add(self, signal: Signal) -> Channel:
         first = len(self.coordinates)
         self.coordinates += signal.coordinates
         if len(self.coordinates) > MAX_WIDTH:
@@ -78,10 +85,11 @@ class Layout:
         origins: list[int] = []
         for spec, channel in zip(self.robot.state, self.state, strict=True):
             for name, limits in spec.bounds.items():
-                self.bounds[:, self._place(channel, name)] = limits
-            angles = {self._place(channel, name) for name in spec.angles}
+                self.bounds[:, self._named(channel, name)] = np.c_[list(limits)]
+            angles = {place for name in spec.angles for place in self._named(channel, name)}
             for place in channel.places:
-                reading, origin = self.coordinates[place], self._origin(spec, place)
+                reading = self.coordinates[place]
+                origin = self._origin(spec, reading)
                 plain = replace(reading, origin=self.coordinates[origin] if origin >= 0 else None)
                 forms = [plain]
                 if reading.wraps or place in angles:
@@ -114,6 +122,12 @@ class Layout:
     def _plan_action(self) -> None:
         self.modes = np.array([spec.mode for spec, _ in self._commanded()], str)
         self.is_position = self.modes == "position"
+        specs = [spec for spec, _ in self._commanded()]
+        self.is_goal = np.array([bool(spec.server) for spec in specs], bool)
+        """The commands that go to a gripper's action. They may jump, and are sent seldom."""
+        named = [bool(_GRIPPER.search(each.joint or "")) for each in self.action_coordinates]
+        self.is_gripper = self.is_goal | np.array(named, bool)
+        self._plan_vectors()
         self.low = self.per_action("low", -np.inf)
         self.high = self.per_action("high", np.inf)
         self.stop = self.per_action("stop", 0.0)
@@ -126,11 +140,32 @@ class Layout:
                 raise OtilError(f"{name}: `low` and `high` must allow its stop, {stop:g}")
         self.measured = np.array([self._measured(*each) for each in self._commanded()], np.intp)
         """For each position command, the reading that measures it; else -1."""
-        self.anchors = np.array([self._in_state(place) for place in self.measured], np.intp)
-        """For each position command, that reading's place in the state; else -1.
+        stepped = np.where(self.is_goal, -1, self.measured)
+        self.anchors = np.array([self._in_state(place) for place in stepped], np.intp)
+        """For each position command but a goal, that reading's place in the state; else -1.
 
         Under `relative_to` the state holds a difference there, which `anchor_matrix` undoes.
         """
+
+    def _plan_vectors(self) -> None:
+        self.vectors: list[Indices] = []
+        """The places in the command of each point, turn or velocity whose speed has a limit."""
+        self._vector_speeds = np.full(len(self.modes), np.inf)
+        for spec, channel in zip(self.robot.action, self.action, strict=True):
+            vectors: dict[tuple[str, bool], list[int]] = {}
+            for at, each in zip(
+                channel.places - self.sensed, channel.signal.coordinates, strict=True
+            ):
+                if each.vector is not None:
+                    vectors.setdefault((each.vector, each.is_angular), []).append(at)
+            for is_angular, key in enumerate(("max_linear_speed", "max_angular_speed")):
+                speed = getattr(spec, key)
+                found = [at for (_, angular), at in vectors.items() if angular == is_angular]
+                if speed and not found:
+                    raise OtilError(f"{spec.topic}: none of its `fields` has a `{key}`")
+                for places in found if speed or spec.max_speed else []:
+                    self.vectors.append(np.array(places))
+                    self._vector_speeds[places] = speed or np.inf
 
     @cached_property
     def anchor_matrix(self) -> Floats:
@@ -157,34 +192,49 @@ class Layout:
         pairs = zip(self.robot.action, self.action, strict=True)
         return [(spec, each) for spec, channel in pairs for each in channel.signal.coordinates]
 
-    def _place(self, channel: Channel, name: str) -> int:
-        """The reading that `bounds` or `angles` names: the entry's own, or else its topic's."""
-        key = channel.signal.spec.key
-        places = [*channel.places, *self._places.get(key, [])]
-        for place in places:
-            each = self.coordinates[place]
-            if each.label in (name, f"{name}.position"):
-                return int(place)
-        have = ", ".join(dict.fromkeys(self.coordinates[place].label for place in places))
+    def _named(self, channel: Channel, name: str) -> list[int]:
+        """The readings that `bounds` or `angles` names: the entry's own, or else its topic's."""
+        everywhere = self._places.get(channel.signal.spec.key, [])
+        for places in (channel.places.tolist(), everywhere):
+            readings = {place: self.coordinates[place] for place in places}
+            if found := [
+                place
+                for place, each in readings.items()
+                if each.label in (name, f"{name}.position")
+                or (each.kind is Kind.RANGE and name == "ranges")
+            ]:
+                return found
+        have = ", ".join(dict.fromkeys(self.coordinates[place].label for place in everywhere))
         raise OtilError(f"{channel.topic}: {name} is not among its numbers: {have}")
 
-    def _origin(self, spec: StateSpec, place: int) -> int:
+    def _counterpart(self, key: str, like: Coordinate) -> int:
+        """The reading of a topic with the same name, or else the only one of the same meaning."""
+        readings = {place: self.coordinates[place] for place in self._places.get(key, [])}
+        for place, each in readings.items():
+            if each.label == like.label:
+                return place
+        same = {
+            each.label: place
+            for place, each in readings.items()
+            if like.axis and (each.kind, each.unit, each.axis) == (like.kind, like.unit, like.axis)
+        }
+        return same.popitem()[1] if len(same) == 1 else -1
+
+    def _origin(self, spec: StateSpec, reading: Coordinate) -> int:
         if spec.relative_to is None:
             return -1
-        key, label = spec.relative_to.lstrip("/"), self.coordinates[place].label
-        for other in self._places.get(key, []):
-            if self.coordinates[other].label == label:
-                return other
-        raise OtilError(f"{spec.topic}: `relative_to` needs {key}:{label} in the state")
+        key = self.robot.key_of(spec.relative_to)
+        origin = self._counterpart(key, reading)
+        is_orientation = reading.kind in (Kind.ANGLE, Kind.ORIENTATION)
+        if origin < 0 and not (is_orientation and key in self._places):
+            raise OtilError(f"{spec.topic}: `relative_to` needs {key}:{reading.label} in the state")
+        return origin
 
     def _measured(self, spec: ActionSpec, command: Coordinate) -> int:
         if spec.mode != "position" or not (spec.measured or command.joint):
             return -1
-        found: dict[str, int] = {}
-        for key in [spec.measured.lstrip("/")] if spec.measured else self._places:
-            for place in self._places.get(key, []):
-                if self.coordinates[place].label == command.label:
-                    found.setdefault(key, place)
+        keys = [self.robot.key_of(spec.measured)] if spec.measured else self._places
+        found = {key: at for key in keys if (at := self._counterpart(key, command)) >= 0}
         if len(found) > 1:
             raise OtilError(
                 f"{spec.topic}: {command.label} is on both {' and '.join(found)}; "
@@ -204,7 +254,12 @@ class Layout:
                     f"{spec.topic}: `{key}` has {len(given)} numbers, and the command {width}"
                 )
             values.extend(np.broadcast_to(given, width))
-        return np.array(values, np.float64)
+        found, speeds = np.array(values, np.float64), self._vector_speeds
+        # A limit on a vector's speed is one on each of its axes.
+        limited = np.isfinite(speeds) & (self.is_position == (key == "max_speed"))
+        if key in ("max_speed", "high"):
+            return np.where(limited, np.fmin(found, speeds), found)
+        return np.where(limited, np.fmax(found, -speeds), found) if key == "low" else found
 
     def state_of(self, readings: Floats) -> Floats:
         state = readings[self.sources]

@@ -23,6 +23,8 @@ _COMMON = {
     "turtlesim/msg/Pose": _TURTLE,
     "ackermann_msgs/msg/AckermannDrive": [f"float32 {name}" for name in _STEERING],
     "ackermann_msgs/msg/AckermannDriveStamped": ["std_msgs/Header header", "AckermannDrive drive"],
+    "interbotix_xs_msgs/msg/JointGroupCommand": ["string name", "float32[] cmd"],
+    "interbotix_xs_msgs/msg/JointSingleCommand": ["string name", "float32 cmd"],
 }
 
 

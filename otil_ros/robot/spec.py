@@ -1,105 +1,21 @@
 """The schema of the robot file. `docs/robot-file.md` describes each key."""
 
-import re
-from typing import Annotated, Any, Literal
+from itertools import combinations
+from typing import Annotated
 
-from pydantic import (
-    Field,
-    FiniteFloat,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from otil_ros.robot.entries import SCAN, TRAJECTORY, ActionSpec, StateSpec, TopicSpec
 from otil_ros.robot.reward_spec import RewardSpec
-from otil_ros.robot.schema import (
-    Names,
-    NonNegative,
-    Numbers,
-    Positive,
-    Positives,
-    Range,
-    RosName,
-    RosNames,
-    Section,
-    distinct,
-)
+from otil_ros.robot.schema import Names, NonNegative, Numbers, Positive, RosName, RosNames, Section
+from otil_ros.robot.shorthand import JOINT_STATE
 from otil_ros.robot.sim_spec import SimSpec
 from otil_ros.robot.success_spec import SuccessSpec
 
+__all__ = ["MAX_STEPS", "SCAN", "TRAJECTORY", "ActionSpec", "Robot", "StateSpec", "TopicSpec"]
+
 MAX_STEPS = 1_000_000
-TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
-
-
-class TopicSpec(Section):
-    topic: RosName
-    type: str
-    joints: Names = []
-    fields: Names = []
-    size: Annotated[int, Field(gt=0, le=10_000)] | None = None
-    weight: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
-
-    @field_validator("type")
-    @classmethod
-    def _full_type(cls, name: str) -> str:
-        match = re.fullmatch(r"(\w+)/(?:msg/)?(\w+)", name)
-        if not match:
-            raise ValueError(f"{name!r} is not a message type, such as sensor_msgs/msg/JointState")
-        return f"{match[1]}/msg/{match[2]}"
-
-    @property
-    def key(self) -> str:
-        """The topic's name, the same with or without a leading slash."""
-        return self.topic.lstrip("/")
-
-
-class StateSpec(TopicSpec):
-    angles: Names = []
-    relative_to: RosName | None = None
-    bounds: dict[str, Range] = {}
-    max_age: Annotated[float, Field(gt=0)] | None = None
-    look_at: Annotated[list[tuple[NonNegative, NonNegative]], Field(max_length=3)] | None = None
-    backbone: str | None = None
-
-
-class ActionSpec(TopicSpec):
-    mode: Literal["position", "velocity", "effort"]
-    low: Numbers | None = None
-    high: Numbers | None = None
-    max_speed: Positives | None = None
-    max_lead: Positives | None = None
-    max_acceleration: Positives | None = None
-    stop: Numbers | None = None
-    timeout: Positive | None = None
-    measured: RosName | None = None
-    frame_id: str = ""
-    fixed: dict[str, FiniteFloat] = {}
-
-    @field_validator("mode", mode="before")
-    @classmethod
-    def _any_case(cls, mode: Any) -> Any:
-        return mode.lower() if isinstance(mode, str) else mode
-
-    @model_validator(mode="after")
-    def _keys_fit_the_mode(self) -> "ActionSpec":
-        if self.mode == "effort" and self.stop is None:
-            raise ValueError("effort has no safe stop of its own: give the efforts under `stop`")
-        modes = {
-            "max_speed": "position",
-            "max_lead": "position",
-            "measured": "position",
-            "stop": "effort",
-        }
-        for key, mode in modes.items():
-            if getattr(self, key) is not None and self.mode != mode:
-                raise ValueError(f"`{key}` is for mode {mode}, and this is mode {self.mode}")
-        if self.mode == "effort" and self.max_acceleration is not None:
-            raise ValueError("`max_acceleration` is for modes position and velocity, not effort")
-        if self.type == TRAJECTORY and self.mode != "position":
-            raise ValueError(
-                f"a trajectory controller needs positions, and rejects a trajectory in mode "
-                f"{self.mode}: use mode position, or a forward {self.mode} controller"
-            )
-        return self
+MAX_COMMANDS = 64
 
 
 class ResetSpec(Section):
@@ -133,7 +49,7 @@ class Robot(Section):
     rate: Annotated[Positive, Field(le=1000)]
     horizon: Positive
     state: Annotated[list[StateSpec], Field(min_length=1)]
-    action: list[ActionSpec] = []
+    action: Annotated[list[ActionSpec], Field(max_length=MAX_COMMANDS)] = []
     command_rate: Annotated[Positive, Field(le=1000)] = 100.0
     reward: RewardSpec = RewardSpec()
     reset: ResetSpec | None = None
@@ -143,11 +59,32 @@ class Robot(Section):
     sim: SimSpec | None = None
     success: SuccessSpec | None = None
 
+    @field_validator("action")
+    @classmethod
+    def _fit_frames(cls, action: list[ActionSpec], info: ValidationInfo) -> list[ActionSpec]:
+        """A pose that is measured by a frame moves that frame, within its reference."""
+        fitted = []
+        for spec in action:
+            measured = _entry(info.data.get("state", []), spec.measured) if spec.measured else None
+            if measured and measured.frame:
+                if spec.frame_id.lstrip("/") not in ("", measured.reference):
+                    raise ValueError(
+                        f"{spec.topic} is in {spec.frame_id}, and {measured.frame} is measured in "
+                        f"{measured.reference}: `frame_id` and `reference` must be the same"
+                    )
+                frames = {"frame_id": measured.reference, "tool": spec.tool or measured.frame}
+                fitted.append(spec.model_copy(update=frames))
+            else:
+                fitted.append(spec)
+        return fitted
+
     @model_validator(mode="after")
     def _is_consistent(self) -> "Robot":
         if not 0.5 < self.rate * self.horizon <= MAX_STEPS:
             raise ValueError(f"rate times horizon must give 1 to {MAX_STEPS:,} steps")
-        distinct([action.key for action in self.action])
+        for one, other in combinations(self.action, 2):
+            if one.key == other.key:
+                _require_apart(one, other)
         if self.takeover:
             if len(self.takeover.topic) != len(self.action):
                 raise ValueError("takeover.topic must name one topic for each entry of `action`")
@@ -158,9 +95,51 @@ class Robot(Section):
         for spec in (*self.state, *self.action):
             if types.setdefault(spec.key, spec.type) != spec.type:
                 raise ValueError(f"{spec.topic} is given as both {types[spec.key]} and {spec.type}")
+        self._check_frames()
         return self
+
+    def _check_frames(self) -> None:
+        frames: dict[str, tuple[str | None, str | None]] = {}
+        for spec in self.state:
+            if frames.setdefault(spec.key, named := (spec.frame, spec.reference)) != named:
+                raise ValueError(f"two different entries would both be named {spec.topic}")
+            if spec.source and spec.source.type == JOINT_STATE and not self.sim:
+                raise ValueError(f"the pose of {spec.frame} from joints needs `sim.model`")
+            origin = _entry(self.state, spec.relative_to) if spec.relative_to else None
+            if origin and origin.frame and spec.frame and origin.reference != spec.reference:
+                raise ValueError(
+                    f"`relative_to` needs one `reference`, and {spec.frame} has {spec.reference} "
+                    f"where {origin.frame} has {origin.reference}"
+                )
+
+    def key_of(self, name: str) -> str:
+        """The topic that `measured` or `relative_to` means: it gives a topic, or a `frame`."""
+        entry = _entry(self.state, name)
+        return entry.key if entry else name.lstrip("/")
 
     @property
     def steps(self) -> int:
         """T, the steps in an episode."""
         return round(self.rate * self.horizon)
+
+
+def _entry(state: list[StateSpec], name: str) -> StateSpec | None:
+    found = {spec.key: spec for spec in state if name.lstrip("/") in (spec.key, spec.frame)}
+    if len(found) > 1:
+        raise ValueError(f"{name} could be {' or '.join(found)}: give one of those names")
+    return next(iter(found.values()), None)
+
+
+def _require_apart(one: ActionSpec, other: ActionSpec) -> None:
+    """Entries on one topic must not undo each other's commands."""
+    if both := set(one.joints) & set(other.joints):
+        raise ValueError(f"{min(both)!r} is listed twice on {one.topic}")
+    is_named = any(
+        isinstance(text, str) and other.fixed.get(field, text) != text
+        for field, text in one.fixed.items()
+    )
+    if one.server or not (is_named or one.type == JOINT_STATE):
+        raise ValueError(
+            f"{one.key!r} is listed twice: entries may share a JointState, or a topic whose "
+            "messages they tell apart by a text under `fixed`"
+        )

@@ -11,6 +11,7 @@ from otil_ros.robot.coordinate import joint_coordinate
 from otil_ros.robot.messages import MessageType
 from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.signals.meaning import field_coordinate
+from otil_ros.robot.signals.paths import Fixed
 from otil_ros.robot.spec import ActionSpec, TopicSpec
 
 
@@ -28,13 +29,17 @@ class Array(Signal):
         self.coordinates = [joint_coordinate(spec.key, name, quantity) for name in spec.joints] or [
             field_coordinate(spec.key, f"{self._field}.{at}", None) for at in range(spec.size or 0)
         ]
+        self._fixed = Fixed(spec, kind)
         self._all = np.arange(len(self.labels))
 
     def read(self, message: Any, age: float = 0.0) -> tuple[Indices, Floats]:
+        if not self._fixed.is_ours(message):
+            return self._all[:0], np.empty(0)
         values = np.asarray(getattr(message, self._field), np.float64)
         if len(values) != len(self.labels):
             raise OtilError(f"it has {len(values)} numbers, and the robot file {len(self.labels)}")
         return self._all, values
 
     def write(self, message: Any, values: Floats, period: float) -> None:
+        self._fixed.write(message)
         setattr(message, self._field, values.astype(getattr(message, self._field).dtype))

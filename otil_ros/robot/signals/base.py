@@ -16,6 +16,9 @@ class Signal(ABC):
     timed = False
     """Whether a message describes a motion, so that its numbers depend on its age."""
 
+    shares_message = False
+    """Whether the entries of its topic all write into one message."""
+
     offered: tuple[str, ...] = ()
     """The joints of a recent message, to show a user who asked for another."""
 
