@@ -23,3 +23,5 @@ reset:
   operator: true
 takeover:
   topic: otil/takeover
+sim:
+  model: fr3  # Add a table, objects and goals under `scene`.

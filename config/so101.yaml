@@ -21,3 +21,5 @@ reset:
   operator: true
 takeover:
   topic: otil/takeover
+sim:
+  model: so101  # Add a table, objects and goals under `scene`.

@@ -14,7 +14,7 @@ state:
       - pose.pose.position.y
       - pose.pose.orientation.yaw
       - twist.twist.linear.x
-      - twist.twist.angular.z
+      # Not twist.twist.angular.z: the driver gives about 125 rad/s each time the yaw wraps.
     # Keep it off walls and stairs before training, as in:
     # bounds: {pose.pose.position.x: [-1, 1], pose.pose.position.y: [-1, 1]}
 action:
@@ -30,3 +30,7 @@ reset:
   operator: true
 takeover:
   topic: otil/takeover
+sim:
+  model: turtlebot3  # Add walls, objects and goals under `scene`.
+  bodies: {odom: base_footprint}
+  wheels: {left: wheel_left_joint, right: wheel_right_joint, radius: 0.033, separation: 0.16}

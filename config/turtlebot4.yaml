@@ -23,11 +23,17 @@ action:
     fields: [twist.linear.x, twist.angular.z]
     frame_id: base_link
     mode: velocity
-    low: [-0.3, -1.9]  # The base can do 0.46 m/s.
-    high: [0.3, 1.9]
+    # The base barely reverses until its parameter safety_override is backup_only or full.
+    # Once you have set that, `low` may be [-0.3, -1.9].
+    low: [0, -1.9]
+    high: [0.3, 1.9]  # The base can do 0.46 m/s.
     max_acceleration: [0.9, 4.0]
     timeout: 0.5
 reset:
   operator: true
 takeover:
   topic: otil/takeover
+sim:
+  model: turtlebot4  # Add walls, objects and goals under `scene`.
+  bodies: {odom: base_link}
+  wheels: {left: left_wheel_joint, right: right_wheel_joint, radius: 0.03575, separation: 0.233}

@@ -25,3 +25,5 @@ reset:
   operator: true
 takeover:
   topic: otil/takeover
+sim:
+  model: ur5e  # Add a table, objects and goals under `scene`.

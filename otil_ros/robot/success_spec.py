@@ -6,6 +6,8 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from otil_ros.robot.schema import Names, Positive, Range, Section
 
+Others = Annotated[Names, Field(min_length=1)]
+
 
 class NearSpec(Section):
     to: Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)] | str
@@ -17,10 +19,10 @@ class SuccessSpec(Section):
 
     bounds: dict[str, Range] = {}
     near: dict[str, NearSpec] = {}
-    touching: dict[str, Names] = {}
-    apart: dict[str, Names] = {}
+    touching: dict[str, Others] = {}
+    apart: dict[str, Others] = {}
     once: dict[str, Range] = {}
-    avoid: dict[str, Names] = {}
+    avoid: dict[str, Others] = {}
 
     @model_validator(mode="after")
     def _asks_something(self) -> "SuccessSpec":

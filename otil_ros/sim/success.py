@@ -54,7 +54,7 @@ class Success:
         ]
 
     def unmet(self) -> list[str]:
-        """The conditions that would not hold if the episode ended now. None means success."""
+        """The conditions that would not hold if the episode ended now. On success, none."""
         now = [text for text, holds in self._now.items() if not holds()]
         return [*self._awaited, *self._broken, *now]
 
@@ -105,7 +105,12 @@ class Success:
         if root:  # Everything hangs from the world, which stands for its own geoms.
             for body in range(root + 1, model.nbody):  # Parents come before their children.
                 inside[body] = inside[model.body_parentid[body]]
-        return np.asarray(inside[model.geom_bodyid])
+        geoms = inside[model.geom_bodyid]
+        collides = (model.geom_contype | model.geom_conaffinity) != 0
+        collides[model.pair_geom1] = collides[model.pair_geom2] = True
+        if not (geoms & collides).any():
+            raise OtilError(f"success: {name} can touch nothing, as no geom of it collides")
+        return np.asarray(geoms)
 
     def _body(self, name: str) -> int:
         names = [self._model.body(at).name for at in range(self._model.nbody)]
