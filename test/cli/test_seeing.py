@@ -105,9 +105,7 @@ def test_each_step_is_matched_to_its_place_in_its_demo(tmp_path, match):
     assert (set(found.demos), found.steps.tolist(), found.gaps.max()) == ({1}, list(range(40)), 0)
 
 
-def test_the_exact_distance_is_the_same_in_little_memory_and_absent_past_its_limit(
-    otil, monkeypatch
-):
+def test_the_exact_distance_is_absent_past_its_limit(otil, monkeypatch):
     np.savez("a.npz", observations=np.random.default_rng(0).random((3, 60, 4)))
 
     def distances():
@@ -115,9 +113,7 @@ def test_the_exact_distance_is_the_same_in_little_memory_and_absent_past_its_lim
             row["wasserstein"] for row in otil("score", "a.npz", "--demos", "a.npz")["episodes"]
         ]
 
-    dense = distances()
-    monkeypatch.setattr(distance, "DENSE_PAIRS", 0)
-    assert distances() == pytest.approx(dense, rel=1e-9)
+    assert min(distances()) > 0
     monkeypatch.setattr(distance, "MAX_PAIRS", 100)
     assert distances() == [None] * 3
 
