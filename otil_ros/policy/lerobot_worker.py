@@ -1,0 +1,53 @@
+"""Runs a LeRobot policy for `lerobot_player`, in a Python that has LeRobot and need not have us.
+
+Usage: python lerobot_worker.py SOCKET_DESCRIPTOR CHECKPOINT TASK
+
+A request is an observation as safetensors, and its answer is the action. One that has `reset` first
+clears the policy's queues. An answer that starts with `ERROR` is the last.
+"""
+
+import sys
+from multiprocessing.connection import Connection
+
+ERROR = "error: "
+
+
+def serve(connection: Connection, checkpoint: str, task: str) -> None:
+    import torch
+    from lerobot.configs.policies import PreTrainedConfig
+    from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+    from lerobot.policies.utils import prepare_observation_for_inference
+    from safetensors.numpy import load, save
+
+    config = PreTrainedConfig.from_pretrained(checkpoint)  # This picks a device that exists.
+    if getattr(config, "pretrained_backbone_weights", None):
+        config.pretrained_backbone_weights = None  # The checkpoint has them: download nothing.
+    policy = get_policy_class(config.type).from_pretrained(checkpoint, config=config).eval()
+    before, after = make_pre_post_processors(
+        config, checkpoint, preprocessor_overrides={"device_processor": {"device": config.device}}
+    )
+    device = torch.device(config.device)
+    torch.manual_seed(0)
+    while True:
+        observation = load(connection.recv_bytes())
+        if observation.pop("reset", None) is not None:
+            for part in (policy, before, after):
+                part.reset()
+        with torch.inference_mode():
+            batch = before(prepare_observation_for_inference(observation, device, task))
+            action = after(policy.select_action(batch))
+        connection.send_bytes(save({"action": action[0].double().cpu().numpy()}))
+
+
+def main() -> None:
+    with Connection(int(sys.argv[1])) as connection:
+        try:
+            serve(connection, *sys.argv[2:])
+        except (EOFError, ConnectionError):  # The player has gone.
+            pass
+        except Exception as error:
+            connection.send_bytes(f"{ERROR}{type(error).__name__}: {error}".encode())
+
+
+if __name__ == "__main__":
+    main()
