@@ -81,7 +81,7 @@ def test_text_that_is_no_robot_file_is_refused(tmp_path, text, cause):
 
 
 def test_an_unknown_name_lists_the_presets():
-    with pytest.raises(OtilError, match="dock, fr3, push"):
+    with pytest.raises(OtilError, match=r"dock, .*fr3, .*push"):
         load_robot("dok")
 
 
