@@ -2,21 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 
 import numpy as np
 
 from otil_ros.arrays import Floats, Mask
+from otil_ros.control.outcome import Outcome as Outcome
 from otil_ros.robot.sampler import Transition
-
-
-class Outcome(IntEnum):
-    """How an episode ended. Only a success and a failure are terminal."""
-
-    TIMEOUT = 1
-    SUCCESS = 2
-    FAILURE = 3
-    STOPPED = 4
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """Turns messages, whenever they come, into one step per tick."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices, Mask
 from otil_ros.errors import OtilError
+from otil_ros.robot.freshness import HISTORY, Freshness
 from otil_ros.robot.layout import Channel, Layout
+from otil_ros.robot.motion import Motion
+from otil_ros.robot.signals.joints import JointTrajectory, seconds_of
+from otil_ros.robot.turns import Turns
 
-# Without `max_age`, a reading is stale after 2.5 of its own periods, within these seconds.
-FRESH_FOR = (0.2, 3.0)
 DRIFT = 0.01  # A robot that has moved this far away from a position target no longer follows it.
+SAME_CLOCK = 1.0  # Seconds within which a trajectory's stamp is surely on the state's clock.
 
 
 class Transition(NamedTuple):
@@ -20,21 +24,22 @@ class Transition(NamedTuple):
     next_state: Floats
 
 
-_Parts = list[tuple[Indices, Floats]]
+_Parts = list[tuple[Indices, Floats | Motion]]
 
 
 class Sampler:
-    """Holds the newest value of every reading. Times are seconds on any one clock."""
+    """Holds the newest value of every reading. Times are seconds on any one clock.
 
-    def __init__(self, layout: Layout) -> None:
+    `epoch` is what the receiver's ROS clock showed at time zero of that clock.
+    """
+
+    def __init__(self, layout: Layout, epoch: float = 0.0) -> None:
         self.layout = layout
         self.readings = np.full(len(layout.names), np.nan)
-        self._heard = np.full((3, len(layout.names)), np.nan)  # The last three times, newest first.
-        self._max_age = np.full(layout.sensed, np.nan)
-        for spec, channel in zip(layout.robot.state, layout.state, strict=True):
-            self._max_age[channel.places] = spec.max_age or np.nan
-        self._timeout = layout.per_action("timeout", np.inf)
-        self._timeout[layout.is_position] = np.inf
+        self.freshness = Freshness(layout)
+        self.turns = Turns(layout)
+        self.assumed = np.full(len(layout.action_names), np.nan)
+        """For a position command that nothing measures: its value until it is first heard."""
         self._channels: dict[str, list[Channel]] = {}
         for channel in (*layout.state, *layout.action):
             self._channels.setdefault(channel.signal.spec.key, []).append(channel)
@@ -42,10 +47,18 @@ class Sampler:
             key: sum(len(channel.places) for channel in channels)
             for key, channels in self._channels.items()
         }
-        self._always_fresh = np.fmin(self._max_age, FRESH_FOR[0])
-        self._motions: dict[str, tuple[Any, float]] = {}
+        self._may_wrap = {
+            key: any(self.turns.possible[channel.places].any() for channel in channels)
+            for key, channels in self._channels.items()
+        }
+        for channel in layout.action if len(layout.action) > 1 else []:
+            if len(places := channel.places - layout.sensed) == 1:  # A gripper, or a switch.
+                self.assumed[places] = np.clip(0, layout.low[places], layout.high[places])
+        self._has_trajectory = any(isinstance(c.signal, JointTrajectory) for c in layout.action)
+        self._motions: dict[int, Motion] = {}
+        self._earlier = np.full((2, len(layout.names)), np.nan)  # Each reading's last, and when.
+        self._offsets = [-epoch, -epoch]  # To our time: from the state's stamps, and from ROS's.
         self._complaints: dict[str, str] = {}
-        self._commands = {spec.key for spec in layout.robot.action}
         self._lead = np.zeros(len(layout.action_names))
         self._open: Floats | None = None
 
@@ -54,7 +67,7 @@ class Sampler:
 
         A bad one raises and changes no reading.
         """
-        parts = self._parse(key, message)
+        parts = self._parse(key, message, now)
         self._take(key, message, parts, [now])
         return parts[0][0]
 
@@ -70,13 +83,13 @@ class Sampler:
         covered: set[int] = set()
         for at in reversed(range(len(times))):
             try:
-                parts = self._parse(key, message := kind.decode(fetch(at)))
+                parts = self._parse(key, message := kind.decode(fetch(at)), times[at])
             except OtilError as error:
                 text, topic = str(error), self._channels[key][0].topic
                 problems.append(text if topic in text else f"on {topic}, {text}")
                 continue
             if sum(len(places) for places, _ in parts) == self._widths[key] and not needed:
-                needed.append((message, parts, times[max(at - 2, 0) : at + 1]))
+                needed.append((message, parts, times[max(at + 1 - HISTORY, 0) : at + 1]))
                 break
             needed.append((message, parts, times[at : at + 1]))
             covered.update(*(places.tolist() for places, _ in parts))
@@ -86,83 +99,114 @@ class Sampler:
             self._take(key, *each)
         return problems
 
-    def _parse(self, key: str, message: Any) -> _Parts:
+    def _parse(self, key: str, message: Any, now: float) -> _Parts:
         channels = self._channels[key]
         try:
-            return [self._read(channel, message, 0.0) for channel in channels]
+            return [self._read(channel, message, now) for channel in channels]
         except OtilError as error:
             self._complaints[key] = str(error)
             raise OtilError(f"a message on {channels[0].topic} is unusable: {error}") from error
 
+    def _read(self, channel: Channel, message: Any, now: float) -> tuple[Indices, Floats | Motion]:
+        signal = channel.signal
+        places, values = signal.read(message)
+        if not np.isfinite(values).all():
+            at = np.isfinite(values).argmin()
+            value = "NaN" if np.isnan(values[at]) else "infinite"
+            raise OtilError(f"{signal.labels[places[at]]} is {value}")
+        is_command = self._has_trajectory and channel.places[0] >= self.layout.sensed
+        if is_command and len(places) and isinstance(signal, JointTrajectory):
+            return channel.places[places], self._follow(signal, channel.places, message, now)
+        return channel.places[places], values
+
+    def _follow(self, signal: JointTrajectory, places: Indices, message: Any, now: float) -> Motion:
+        """A controller starts each trajectory from where the joints are when it arrives."""
+        measured = self.layout.measured[places - self.layout.sensed]
+        (before, then), last = self._earlier[:, measured], self.freshness.last[measured]
+        speed = np.nan_to_num((self.readings[measured] - before) / np.maximum(last - then, 1e-3))
+        start = self.readings[measured] - speed * np.fmax(np.fmin(last - now, last - then), 0)
+        if (measured < 0).any():
+            self._advance(now)
+            start = np.where(measured >= 0, start, self.readings[places])
+        stamp = seconds_of(message.header.stamp)
+        offset = min(self._offsets, key=lambda each: max(abs(stamp + each - now), SAME_CLOCK))
+        motion = signal.motion(message, now, start, speed * (measured >= 0), offset)
+        path = self.turns.path(places[motion.places], motion.positions, start[motion.places])
+        return replace(motion, places=places[motion.places], positions=path)
+
     def _take(self, key: str, message: Any, parts: _Parts, times: Sequence[float]) -> None:
-        """`times` are this message's, after those of up to two like it."""
-        channels, now = self._channels[key], times[-1]
-        for places, values in parts:
-            if len(places):
-                self._complaints.pop(key, None)
-                self.readings[places] = values
-                heard = self._heard.take(places, axis=1)
-                heard[len(times) :] = heard[: 3 - len(times)]
-                heard.T[:, : len(times)] = times[::-1]
-                self._heard[:, places] = heard
-        if key in self._commands:
-            places = channels[-1].places - self.layout.sensed
-            self._lead[places] = self._leads()[places]
-            if channels[-1].signal.timed:
-                self._motions[key] = message, now
+        """`times` are this message's, after those of some like it."""
+        sensed, readings = self.layout.sensed, self.readings
+        for channel, (places, values) in zip(self._channels[key], parts, strict=True):
+            if not len(places):
+                continue
+            self._complaints.pop(key, None)
+            is_command = places[0] >= sensed
+            if isinstance(values, Motion):
+                self._advance(times[-1])  # Joints that it leaves out hold where they are.
+                self._motions[int(channel.places[0])] = values
+                values = values.positions[-1]
+            elif self._may_wrap[key]:
+                unwrap = self.turns.commanded if is_command else self.turns.sensed
+                values = unwrap(places, values, readings)
+            if self._has_trajectory and not is_command:
+                self._earlier[:, places] = readings[places], self.freshness.last[places]
+                self._note_stamp(places, message, times[-1])
+            readings[places] = values
+            self.freshness.hear(places, times)
+            if is_command:
+                self._lead[places - sensed] = self._leads()[places - sensed]
+
+    def _note_stamp(self, places: Indices, message: Any, now: float) -> None:
+        """The driver of the commanded joints has the controller's clock."""
+        stamp = seconds_of(message.header.stamp) if hasattr(message, "header") else 0
+        if stamp and (places[:, None] == self.layout.measured).any():
+            self._offsets[0] = now - stamp
 
     def _leads(self) -> Floats:
         targets = self.readings[self.layout.sensed :]
         return np.abs(targets - self.layout.positions(self.readings, np.nan))
 
-    def _read(self, channel: Channel, message: Any, age: float) -> tuple[Any, Floats]:
-        places, values = channel.signal.read(message, age)
-        if not np.isfinite(values).all():
-            at = np.isfinite(values).argmin()
-            value = "NaN" if np.isnan(values[at]) else "infinite"
-            raise OtilError(f"{channel.signal.labels[places[at]]} is {value}")
-        return channel.places[places], values
+    def _advance(self, now: float) -> None:
+        for first, motion in list(self._motions.items()):
+            self.readings[motion.places] = motion.at(now)
+            if now >= motion.times[-1]:
+                del self._motions[first]
 
     def problem(self, now: float, key: str | None = None) -> str | None:
         """Why the state, or the part of it on the topic `key`, is not fresh and complete."""
-        heard = self._heard[:, : self.layout.sensed]
-        age = now - heard[0]
-        if (age <= self._always_fresh).all():
+        stale = self.freshness.stale(now)
+        if stale is not None and key:
+            stale &= [each.topic == key for each in self.layout.coordinates[: len(stale)]]
+        if stale is None or not stale.any():
             return None
-        period = np.fmin(heard[0] - heard[1], heard[1] - heard[2])
-        usual = np.fmin(np.fmax(2.5 * period, FRESH_FOR[0]), FRESH_FOR[1])
-        fresh = age <= np.where(np.isnan(self._max_age), usual, self._max_age)
-        if key:
-            fresh |= [not name.startswith(f"{key}:") for name in self.layout.names[: len(fresh)]]
-        if fresh.all():
-            return None
-        at = fresh.argmin()
-        key, _, label = self.layout.names[at].partition(":")
-        topic = self._channels[key][0].topic
-        if key in self._complaints:
-            return f"the messages on {topic} are unusable: {self._complaints[key]}"
-        if np.isnan(age[at]):
-            offered = ", ".join(self._channels[key][0].signal.offered)
-            return f"{label} has not arrived on {topic}" + (offered and f", which has {offered}")
-        return f"{label} on {topic} is stale ({age[at]:.2f} s old)"
+        at = stale.argmax()
+        reading, age = self.layout.coordinates[at], now - self.freshness.last[at]
+        channel, label = self._channels[reading.topic][0], reading.label
+        if reading.topic in self._complaints:
+            complaint = self._complaints[reading.topic]
+            return f"the messages on {channel.topic} are unusable: {complaint}"
+        if np.isnan(age):
+            offered = ", ".join(channel.signal.offered)
+            hint = offered and f", which has {offered}"
+            return f"{label} has not arrived on {channel.topic}{hint}"
+        hint = "" if stale.all() else "; if it is sent only when it changes, set `max_age: .inf`"
+        return f"{label} on {channel.topic} is stale ({age:.2f} s old){hint}"
 
     def ages(self, now: float) -> dict[str, float]:
         """For each state topic, the seconds since its oldest reading came."""
-        return {c.topic: float(now - self._heard[0, c.places].min()) for c in self.layout.state}
+        return {
+            c.topic: float(now - self.freshness.last[c.places].min()) for c in self.layout.state
+        }
 
     def in_force(self, now: float) -> Mask:
         """The coordinates of the command for which a message still holds."""
-        return now - self._heard[0, self.layout.sensed :] <= self._timeout
+        return self.freshness.in_force(now)
 
     def command(self, now: float) -> Floats:
         """The command in force. With none, it is the one that would leave the robot at rest."""
         layout = self.layout
-        for key, (message, since) in list(self._motions.items()):
-            try:
-                places, values = self._read(self._channels[key][-1], message, now - since)
-                self.readings[places] = values
-            except OtilError:  # A later point is bad: the last good one stays in force.
-                del self._motions[key]
+        self._advance(now)
         held = self.in_force(now)
         if held.all():
             return self.readings[layout.sensed :].copy()
@@ -178,8 +222,12 @@ class Sampler:
         action = self.command(now) if sent is None else sent
         state = self._open
         self._open = None if self.problem(now) else self.layout.state_of(self.readings)
-        if state is None or self._open is None or np.isnan(action).any():
+        if state is None or self._open is None:
             return None
+        if np.isnan(action).any():
+            action = np.where(np.isnan(action), self.assumed, action)
+            if np.isnan(action).any():
+                return None
         return Transition(state, action, self._open)
 
     @property
@@ -189,13 +237,15 @@ class Sampler:
 
     def restart(self, now: float) -> None:
         """Begin an episode: drop the open step, and targets that a reset took the robot from."""
-        self.command(now)
-        self._heard[:, self.layout.sensed :][:, self._leads() > self._lead + DRIFT] = np.nan
+        self._advance(now)
+        left = np.flatnonzero(self._leads() > self._lead + DRIFT)
+        self.freshness.void(left + self.layout.sensed)
+        self.turns.restart(self.readings)
         self._open = None
 
     def forget(self) -> None:
         """Treat all that can go stale as unheard: after a clock jump, ages mean nothing."""
-        self._heard[:, : self.layout.sensed][:, ~np.isinf(self._max_age)] = np.nan
-        self._heard[:, self.layout.sensed :][:, np.isfinite(self._timeout)] = np.nan
+        self.freshness.forget()
         self._motions.clear()
+        self._earlier[:] = np.nan
         self._open = None
