@@ -6,6 +6,7 @@ from pathlib import Path
 
 from otil_ros.bags.storage import Unreadable, open_bag
 from otil_ros.demos.draft import RATES, Draft
+from otil_ros.demos.lerobot.draft import LeRobotDraft
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.sources import find_sources
 from otil_ros.demos.survey import Survey
@@ -14,10 +15,12 @@ from otil_ros.robot.file import validated
 from otil_ros.robot.spec import MAX_STEPS, Robot
 
 
-def draft_from_bags(paths: Sequence[str | Path]) -> Draft:
+def draft_from_bags(paths: Sequence[str | Path]) -> Draft | LeRobotDraft:
     """The first bag gives the topics, and the longest episode of all gives the horizon."""
     failure = OtilError("a robot file is drafted from a bag; an .npz file needs none")
     for source in find_sources(paths):
+        if source.kind == "lerobot":
+            return LeRobotDraft(source.files[0])
         if source.kind != "bag":
             continue
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from otil_ros.bags.storage import Unreadable, open_bag
 from otil_ros.demos.bag import layout_of, sampled_episodes, scored_episodes
+from otil_ros.demos.lerobot.read import read_lerobot
 from otil_ros.demos.minari_dataset import read_minari
 from otil_ros.demos.npz import read_npz
 from otil_ros.demos.sources import Source, find_sources
@@ -94,7 +95,9 @@ def _read_all(
     sources: list[Source], robot: Robot | None, as_scored: bool, passed_over: list[str]
 ) -> Iterator[tuple[Episode, Layout | None]]:
     for source in sources:
-        if source.kind != "bag":
+        if source.kind == "lerobot":
+            yield from read_lerobot(source.files[0], robot)
+        elif source.kind != "bag":
             read = read_npz if source.kind == "npz" else read_minari
             yield from ((episode, None) for episode in read(source.files[0]))
         elif robot is None:

@@ -14,7 +14,7 @@ from otil_ros.errors import OtilError
 
 @dataclass(frozen=True)
 class Source:
-    kind: Literal["bag", "npz", "minari"]
+    kind: Literal["bag", "npz", "minari", "lerobot"]
     files: list[Path]
 
     @property
@@ -35,12 +35,17 @@ def _under(path: Path) -> list[Source]:
         raise OtilError(f"{path} is a ROS 1 bag: convert it first, with rosbags-convert")
     if path.name in ("metadata.yaml", "metadata.json", "main_data.hdf5"):
         path = path.parent
+    if path.parts[-2:] == ("meta", "info.json"):
+        path = path.parent.parent
     if not (sources := list(_walk(path))):
-        raise OtilError(f"{path} holds no bag (.mcap, .db3), no .npz and no Minari dataset")
+        raise OtilError(f"{path} holds no bag (.mcap, .db3), no .npz and no Minari or LeRobot data")
     return sources
 
 
 def _walk(path: Path) -> Iterator[Source]:
+    if (path / "meta/info.json").is_file():
+        yield Source("lerobot", [path])
+        return
     if path.absolute().name == "data" and (path / "metadata.json").is_file():
         yield Source("minari", [path])
         return

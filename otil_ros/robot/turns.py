@@ -33,7 +33,7 @@ class Turns:
         self.declared = np.zeros(count, bool)
         for spec, channel in zip(layout.robot.state, layout.state, strict=True):
             self.declared[channel.places] = [
-                each.joint in getattr(spec, "wraps", ()) for each in channel.signal.coordinates
+                each.joint in spec.wraps for each in channel.signal.coordinates
             ]
         is_joint = np.array([bool(c.joint) and c.kind is Kind.POSITION for c in layout.coordinates])
         is_joint[layout.sources[[bool(each.form) for each in layout.state_coordinates]]] = False
