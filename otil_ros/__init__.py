@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from otil_ros.live.env import LiveEnv
     from otil_ros.rewards.pwil import PWIL
     from otil_ros.rewards.wrapper import PWILReward
+    from otil_ros.sim.env import SimEnv
 
-__all__ = ["PWIL", "LiveEnv", "PWILReward"]
+__all__ = ["PWIL", "LiveEnv", "PWILReward", "SimEnv"]
 
 _HOMES = {
     "LiveEnv": "otil_ros.live.env",
     "PWIL": "otil_ros.rewards.pwil",
     "PWILReward": "otil_ros.rewards.wrapper",
+    "SimEnv": "otil_ros.sim.env",
 }
 
 

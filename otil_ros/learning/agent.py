@@ -162,8 +162,8 @@ class Agent:
     def _tensors(self) -> list[torch.Tensor]:
         return [*self._updates.tensors(), *self._labels.tensors()]
 
-    def arrays(self) -> list[np.ndarray]:
-        return [tensor.cpu().numpy() for tensor in self._tensors()]
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"{at:03d}": tensor.cpu().numpy() for at, tensor in enumerate(self._tensors())}
 
     def restore(self, units: Units, arrays: list[np.ndarray], episodes: list[Episode]) -> None:
         """Take up a checkpoint's networks, in the units that they were trained in."""

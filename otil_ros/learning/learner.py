@@ -156,7 +156,9 @@ class Learner:
             episodes += [
                 e if is_current else replace(e, rewards=objective.rewards(e)) for e in last.episodes
             ]
-        self.agent.restore(self.run.policy().units, last.tensors, episodes)
+        self.agent.restore(
+            self.run.policy().units, [v for _, v in sorted(last.tensors.items())], episodes
+        )
         self.taken = self._saved = last.about["steps"]
         self.relabelled, self.restored = not is_current, {episode.name for episode in episodes}
         self.shown = max(episodes[-3:], key=len)

@@ -50,5 +50,8 @@ def _start_from(agent: Agent, start: Run, algo: str) -> None:
     episodes: list[Episode] = []
     for path in start.checkpoints:
         archive = Archive.from_bytes(path.read_bytes(), path)
-        tensors, episodes = archive.tensors, episodes + archive.episodes
+        tensors, episodes = (
+            [v for _, v in sorted(archive.tensors.items())],
+            episodes + archive.episodes,
+        )
     agent.start_from(start.policy(), tensors if start.about.get("algo") == algo else [], episodes)

@@ -241,3 +241,20 @@ def spend(
             capacity[leaf, j] -= sent
             capacity[leaf, LEAF] -= sent
     return cost / mass
+
+
+@numba.njit((*_SIGNATURE.args[:6], types.int64), cache=True, nogil=True)
+def spend_all(
+    frame: Floats,
+    atoms: Floats,
+    leaves: NDArray[np.float32],
+    boxes: NDArray[np.float32],
+    capacity: NDArray[np.int64],
+    points: Floats,
+    mass: int,
+) -> float:
+    """The sum of `spend` over finite points. Other threads run meanwhile."""
+    heap, cost = np.empty((len(atoms), 3)), 0.0
+    for point in points:
+        cost += spend(frame, atoms, leaves, boxes, capacity, heap, point, mass, True)
+    return cost

@@ -152,10 +152,21 @@ class Objective:
 
     def score(self, episode: Episode) -> Score:
         """The return, and the distances of the whole episode from the demos that it matched."""
-        whole = self._at_rest(episode)
-        paid = episode if episode.rewards is not None else whole
-        earned = self.total(self.rewards(paid), episode.outcome)
-        matched, atoms = self._reward.leader, self.atoms(whole)
+        return self.measure(episode, self.earn(episode), self.leader)
+
+    def earn(self, episode: Episode) -> float:
+        """Pay the episode from full capacity, and give its return."""
+        paid = episode if episode.rewards is not None else self._at_rest(episode)
+        return self.total(self.rewards(paid), episode.outcome)
+
+    @property
+    def leader(self) -> PWIL:
+        """The coupling that has paid most since the last reset."""
+        return self._reward.leader
+
+    def measure(self, episode: Episode, earned: float, matched: PWIL) -> Score:
+        """The slow part of `score`. It changes nothing, so any thread may run it."""
+        atoms = self.atoms(self._at_rest(episode))
         try:
             exact = matched.wasserstein(atoms)
         except TooLarge:

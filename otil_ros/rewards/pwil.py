@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
-from otil_ros.rewards.coupling import build_index, full_capacity, spend
+from otil_ros.rewards.coupling import build_index, full_capacity, spend, spend_all
 from otil_ros.rewards.distance import spread, wasserstein
 
 MAX_NUMBERS = 10**8
@@ -101,9 +101,7 @@ class PWIL:
         """The cost of coupling a whole (n, d) episode greedily, with mass 1/n for each step."""
         points = self._checked(episode)
         units = full_capacity(self.size, len(points))
-        return sum(
-            spend(*self._index, units, self._heap, x, self.size, True) for x in points
-        ) / len(points)
+        return spend_all(*self._index, units, points.copy(), self.size) / len(points)
 
     def matches(self, episode: ArrayLike) -> Indices:
         """For each of an episode's first T steps, the atom that takes most of its mass."""
