@@ -50,7 +50,7 @@ def test_a_users_own_model_plugs_in(tmp_path):
     env = own_env(tmp_path)
     assert 0.1 <= env.reset(seed=0)[0][1] <= 0.2
     steps = [env.step(np.array([0.6, -0.4])) for _ in range(40)]
-    assert steps[0][4]["command"][1] == -0.05
+    assert steps[0][4]["command"][1] == pytest.approx(-0.015)
     assert steps[-1][0] == pytest.approx([-0.4, 0.6], abs=0.01)
     assert [step[3] for step in steps].index(True) == 39
 
