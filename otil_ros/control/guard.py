@@ -1,12 +1,14 @@
 """The one gate that every command passes."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
 
 from otil_ros.arrays import Floats, Mask
+from otil_ros.control.goals import GoalFilter
 from otil_ros.control.limits import Limits
 from otil_ros.control.ramp import Ramp
 from otil_ros.errors import OtilError
@@ -35,17 +37,22 @@ class Guard:
         self._timed = np.zeros(len(layout.low), bool)
         for channel in layout.action:
             self._timed[channel.places - layout.sensed] = channel.signal.timed
+        self._vectors = [places for places in layout.vectors if len(places) > 1]
         self._trained: dict[str, Any] | None = None
         self._check_file()
-        self._messages = [self._template(channel) for channel in layout.action]
+        shared: dict[str, Any] = {}
+        self._messages = [self._template(channel, shared) for channel in layout.action]
 
     def _check_file(self) -> None:
         layout = self.layout
         if not layout.action:
             raise OtilError("the robot file has no `action`, so nothing can be commanded")
+        for spec in layout.robot.action:
+            if spec.blank:
+                raise OtilError(f"to command {spec.topic}, fill in its `{spec.blank[0]}`")
         lacks = {
             "`low` and `high`": ~np.isfinite(layout.low) | ~np.isfinite(layout.high),
-            "`max_speed`": layout.is_position & ~np.isfinite(self.limits.speed),
+            "`max_speed`": layout.is_position & ~layout.is_goal & np.isinf(self.limits.speed),
             "its measured position in `state`": layout.is_position & (layout.measured < 0),
         }
         for what, lacking in lacks.items():
@@ -53,10 +60,12 @@ class Guard:
                 name = layout.action_names[lacking.argmax()]
                 raise OtilError(f"to command {name}, the robot file must give {what}")
 
-    def _template(self, channel: Channel) -> Any:
+    def _template(self, channel: Channel, shared: dict[str, Any]) -> Any:
         """A message that is known to be whole once the command is written into it."""
         kind = channel.signal.kind
         message = kind.blank()
+        if channel.signal.shares_message:
+            message = shared.setdefault(channel.signal.spec.key, message)
         try:
             channel.signal.write(message, np.full(len(channel.places), 0.5), 1.0)
             kind.encode(message)
@@ -104,6 +113,7 @@ class Guard:
         }
         self._change = np.where(layout.is_position, np.inf, limits.acceleration) * self._elapsed
         self._measured = measured
+        self._goals = GoalFilter(layout) if layout.is_goal.any() else None
         self._rest(start)
         self.sent = None
 
@@ -117,6 +127,9 @@ class Guard:
         if asked.shape != layout.low.shape or not np.isfinite(asked).all():
             raise OtilError(f"the command {asked.tolist()} is not {len(layout.low)} finite numbers")
         asked = _clip(asked, limits.low, limits.high)
+        if self._goals:
+            asked = self._goals(asked, self.last)
+        asked = self._within_vector_speeds(asked, self.last, 1 / layout.robot.rate)
         measured = self._measured = layout.positions(readings, 0.0)
         before, plan = self._plan, np.empty_like(self._plan)
         plan[0] = self.last
@@ -129,7 +142,25 @@ class Guard:
             rows = np.array(parts).T.tolist()
             for at, ramp in self._ramps.items():
                 plan[1:, at] = ramp.plan(*rows[at])
+        if self._vectors:
+            self._slow_vectors(plan)
         self._plan, self._done = plan, 0
+
+    def _within_vector_speeds(self, command: Floats, before: Floats, seconds: float) -> Floats:
+        """Shorten each velocity, and each point's or turn's way from `before`, in its direction."""
+        for places in self._vectors:
+            is_way = self.layout.is_position[places[0]]
+            start = before[places] * is_way
+            room = self.limits.vector_speed[places] * (seconds if is_way else 1)
+            if (excess := math.hypot(*(command[places] - start) / room)) > 1:
+                command = command.copy()
+                command[places] = start + (command[places] - start) / excess
+        return command
+
+    def _slow_vectors(self, plan: Floats) -> None:
+        """Axes that are each within their speed may be over it together."""
+        for before, row in pairwise(plan):
+            row[:] = self._within_vector_speeds(row, before, self._period)
 
     def send(self, substep: int, now: float) -> list[tuple[Channel, Any]]:
         """The messages of one substep, counted from 0. The last carries the step's command."""
@@ -152,7 +183,10 @@ class Guard:
         """Have the stop hold these positions where they are measured, not at their last target."""
         if self.sent is not None:
             self._measured = self.layout.positions(readings, 0.0)
-            self.sent = np.where(which & self.layout.is_position, self._measured, self.sent)
+            yields = (
+                which & self.layout.is_position & ~self.layout.is_goal
+            )  # A stop keeps the grip.
+            self.sent = np.where(yields, self._measured, self.sent)
 
     def would_stop(self, now: float, substep: int | None = None) -> list[tuple[Channel, Any]]:
         """The messages that would stop the robot now, or once `substep` is sent."""
@@ -189,7 +223,7 @@ def _check_orientations(kind: MessageType, message: Any, name: str, path: str) -
         name == QUATERNION
         and abs(math.hypot(message.x, message.y, message.z, message.w) - 1) > 0.01
     ):
-        raise OtilError(f"{path[:-1]} must be a unit quaternion: give x, y, z, w under `fixed`")
+        raise OtilError(f"{path[:-1]} must be a unit quaternion: give `orientation: [x, y, z, w]`")
     for field, (shape, detail) in kind.fields(name).items():
         if shape == Nodetype.NAME:
             _check_orientations(kind, getattr(message, field), detail, f"{path}{field}.")

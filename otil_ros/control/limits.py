@@ -28,6 +28,8 @@ class Limits:
     """Of a position target, or of what a velocity drives."""
     lead: Floats
     """How far a position target may be from the measured position."""
+    vector_speed: Floats
+    """How fast the point, turn or velocity that a coordinate is an axis of may be."""
 
     @classmethod
     def of(cls, layout: Layout) -> "Limits":
@@ -43,6 +45,7 @@ class Limits:
             speed,
             np.where(np.isnan(acceleration), usual, acceleration),
             np.where(np.isnan(lead), LEAD_STEPS * speed / layout.robot.rate, lead),
+            np.where(layout.is_position, speed, layout.vector_speeds),
         )
 
     @classmethod
@@ -62,6 +65,7 @@ class Limits:
             np.minimum(ours.speed, theirs.speed),
             np.minimum(ours.acceleration, theirs.acceleration),
             np.minimum(ours.lead, theirs.lead),
+            np.minimum(ours.vector_speed, theirs.vector_speed),
         )
         if (apart := both.low > both.high).any():
             at = apart.argmax()

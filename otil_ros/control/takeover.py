@@ -45,5 +45,6 @@ class Takeover:
         wish = np.clip(wish, layout.low, layout.high)
         if active != self.active:
             self.active, self._fading, self._offset = active, self._blend, last - wish
+            self._offset[layout.is_goal] = 0
         self._fading = max(self._fading - 1, 0)
         return wish + self._offset * (self._fading / self._blend)

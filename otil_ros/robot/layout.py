@@ -149,8 +149,9 @@ class Layout:
 
     def _plan_vectors(self) -> None:
         self.vectors: list[Indices] = []
-        """The places in the command of each point, turn or velocity whose speed has a limit."""
-        self._vector_speeds = np.full(len(self.modes), np.inf)
+        """The places in the command of each point, turn or velocity."""
+        self.vector_speeds = np.full(len(self.modes), np.inf)
+        """For each coordinate of the command, `max_linear_speed` or `max_angular_speed`."""
         for spec, channel in zip(self.robot.action, self.action, strict=True):
             vectors: dict[tuple[str, bool], list[int]] = {}
             for at, each in zip(
@@ -163,9 +164,9 @@ class Layout:
                 found = [at for (_, angular), at in vectors.items() if angular == is_angular]
                 if speed and not found:
                     raise OtilError(f"{spec.topic}: none of its `fields` has a `{key}`")
-                for places in found if speed or spec.max_speed else []:
+                for places in found:
                     self.vectors.append(np.array(places))
-                    self._vector_speeds[places] = speed or np.inf
+                    self.vector_speeds[places] = speed or np.inf
 
     @cached_property
     def anchor_matrix(self) -> Floats:
@@ -254,7 +255,7 @@ class Layout:
                     f"{spec.topic}: `{key}` has {len(given)} numbers, and the command {width}"
                 )
             values.extend(np.broadcast_to(given, width))
-        found, speeds = np.array(values, np.float64), self._vector_speeds
+        found, speeds = np.array(values, np.float64), self.vector_speeds
         # A limit on a vector's speed is one on each of its axes.
         limited = np.isfinite(speeds) & (self.is_position == (key == "max_speed"))
         if key in ("max_speed", "high"):
