@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from otil_ros.robot.entries import SCAN, TRAJECTORY, ActionSpec, StateSpec, TopicSpec
+from otil_ros.robot.lerobot_spec import LeRobotSpec
 from otil_ros.robot.reward_spec import RewardSpec
 from otil_ros.robot.schema import Names, NonNegative, Numbers, Positive, RosName, RosNames, Section
 from otil_ros.robot.shorthand import JOINT_STATE
@@ -56,6 +57,7 @@ class Robot(Section):
     takeover: TakeoverSpec | None = None
     episodes: EpisodesSpec = EpisodesSpec()
     definitions: Names = []
+    lerobot: LeRobotSpec | None = None
     sim: SimSpec | None = None
     success: SuccessSpec | None = None
 
