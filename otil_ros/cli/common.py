@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROBOT_HELP = "a robot file, or the name of a preset"
-DEMOS_HELP = "bags, .npz files, Minari datasets, or folders of them"
+DEMOS_HELP = "bags, .npz files, LeRobot or Minari data sets, or folders of them"
 
 
 def path(text: str) -> Path:

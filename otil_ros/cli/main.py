@@ -5,7 +5,7 @@ import io
 import sys
 from pathlib import Path
 
-from otil_ros.cli import check, demo, evaluate, init, inspect, score, teleop, train
+from otil_ros.cli import check, demo, evaluate, export, init, inspect, score, teleop, train
 from otil_ros.cli.common import path
 from otil_ros.errors import OtilError, explain
 
@@ -18,6 +18,7 @@ _VERBS = {
     "score": score,
     "train": train,
     "eval": evaluate,
+    "export": export,
 }
 
 

@@ -62,6 +62,9 @@ def load_robot(name: str | Path) -> Robot:
 
 def with_paths(robot: Robot, convert: Callable[[str], str]) -> Robot:
     """Convert each path that a robot file holds. A new key that names a file belongs here."""
+    if robot.lerobot and robot.lerobot.dataset:
+        lerobot = robot.lerobot.model_copy(update={"dataset": convert(robot.lerobot.dataset)})
+        robot = robot.model_copy(update={"lerobot": lerobot})
     sim = robot.sim
     if sim and Path(sim.model).suffix:
         sim = sim.model_copy(update={"model": convert(sim.model)})
