@@ -8,6 +8,8 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from otil_ros.errors import OtilError
 from otil_ros.robot.clock import ClockWatch
 from otil_ros.robot.conflict import ConflictWatch
@@ -46,6 +48,7 @@ class Listener:
         self._waiting = False
         self._subscriptions: dict[str, Subscription] = {}
         latched = {spec.key for spec in layout.robot.state if spec.max_age == math.inf}
+        self._last_poll = node.now(), time.time()
         self._polled = list(self.signals) if polled else []
         for key, signal in self.signals.items():
             hear = None if polled else partial(self._hear, key)
@@ -71,10 +74,14 @@ class Listener:
     def poll(self) -> float:
         """Hear what has come, and return the robot's time."""
         now = self.now()
+        (then, wall), self._last_poll = self._last_poll, (now, time.time())
         for key in self._polled:
-            if found := self._subscriptions[key].take():
-                self._counts[key] += len(found)
-                for problem in self.sampler.hear_many(key, [now] * len(found), found.__getitem__):
+            if taken := self._subscriptions[key].take():
+                self._counts[key] += len(taken)
+                found, came = zip(*taken, strict=True)
+                walls = [each or wall for each in came]
+                times = np.interp(walls, [wall, self._last_poll[1]], [min(then, now), now]).tolist()
+                for problem in self.sampler.hear_many(key, times, found.__getitem__):
                     self._node.warn_once(problem)
         return now
 

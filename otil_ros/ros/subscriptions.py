@@ -56,9 +56,10 @@ class Subscription:
         callback = self.callback or (lambda data: None)
         self._handle = self.node.listen(self.kind, self.topic, callback, qos, group)
 
-    def take(self) -> list[bytes]:
+    def take(self) -> list[tuple[bytes, float]]:
+        """The messages that wait, each with the wall time at which it came, or 0 if unknown."""
         found, subscription = [], self._handle
         with subscription.handle:
             while taken := subscription.handle.take_message(subscription.msg_type, True):
-                found.append(taken[0])
+                found.append((taken[0], taken[1]["received_timestamp"] / 1e9))
         return found
