@@ -89,9 +89,9 @@ def test_exact_distance_is_the_best_assignment():
 
 
 def test_exact_distance_refuses_past_its_limit():
-    points = np.arange(12_000.0)[:, None]
+    points = np.arange(30_000.0)[:, None]
     with pytest.raises(OtilError, match="limited to"):
-        distance.wasserstein(points, points)
+        distance.wasserstein(points, points + 0.5)
 
 
 def test_known_split_of_two_steps_over_three_atoms():
