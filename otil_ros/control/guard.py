@@ -47,9 +47,6 @@ class Guard:
         layout = self.layout
         if not layout.action:
             raise OtilError("the robot file has no `action`, so nothing can be commanded")
-        for spec in layout.robot.action:
-            if spec.blank:
-                raise OtilError(f"to command {spec.topic}, fill in its `{spec.blank[0]}`")
         lacks = {
             "`low` and `high`": ~np.isfinite(layout.low) | ~np.isfinite(layout.high),
             "`max_speed`": layout.is_position & ~layout.is_goal & np.isinf(self.limits.speed),

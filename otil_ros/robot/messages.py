@@ -125,3 +125,8 @@ def _standard() -> Typestore:
 def set_time(time: Any, seconds: float) -> None:
     """Set a Time or Duration message."""
     time.sec, time.nanosec = divmod(round(seconds * 1e9), 10**9)
+
+
+def seconds_of(time: Any) -> float:
+    """A Time or Duration message, in seconds."""
+    return float(time.sec + time.nanosec / 1e9)

@@ -52,3 +52,11 @@ def from_vector(vector: Sequence[float]) -> Quaternion:
     angle = math.hypot(*vector)
     scale = math.sin(angle / 2) / angle if angle else 0.0
     return vector[0] * scale, vector[1] * scale, vector[2] * scale, math.cos(angle / 2)
+
+
+def between(a: Quaternion, b: Quaternion, share: float) -> Quaternion:
+    """A share of the shorter way from `a` to `b`."""
+    if not share:
+        return a
+    way = to_vector(product(b, inverse(a)))
+    return product(from_vector([share * part for part in way]), a)

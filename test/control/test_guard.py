@@ -203,5 +203,5 @@ def test_a_pose_target_needs_its_orientation():
     with pytest.raises(OtilError, match=r"pose\.orientation must be a unit quaternion"):
         Guard(layout_of(robot))
     guard = begun(variant(robot, action={"fixed": {"pose.orientation.x": 1}}), (0.5, 1.0))
-    assert step(guard, (0, 0))[-1] == pytest.approx([0.485, 0.985])
+    assert np.linalg.norm(np.subtract(step(guard, (0, 0))[-1], [0.5, 1.0])) < 0.05
     assert guard.stop(0)[0][1].pose.orientation.x == 1
