@@ -6,22 +6,28 @@ A request is an observation as safetensors, and its answer is the action. One th
 clears the policy's queues. An answer that starts with `ERROR` is the last.
 """
 
+import json
 import sys
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 ERROR = "error: "
 
 
 def serve(connection: Connection, checkpoint: str, task: str) -> None:
+    import draccus
     import torch
     from lerobot.configs.policies import PreTrainedConfig
     from lerobot.policies.factory import get_policy_class, make_pre_post_processors
     from lerobot.policies.utils import prepare_observation_for_inference
     from safetensors.numpy import load, save
 
-    config = PreTrainedConfig.from_pretrained(checkpoint)  # This picks a device that exists.
-    if getattr(config, "pretrained_backbone_weights", None):
-        config.pretrained_backbone_weights = None  # The checkpoint has them: download nothing.
+    # `PreTrainedConfig.from_pretrained` goes through argparse, in a way that Python 3.14 refuses.
+    keys = json.loads(Path(checkpoint, "config.json").read_bytes())
+    keys.pop("trust_remote_code", None)  # A checkpoint may not allow itself to run code.
+    if "pretrained_backbone_weights" in keys:
+        keys["pretrained_backbone_weights"] = None  # The checkpoint has them: download nothing.
+    config = draccus.decode(PreTrainedConfig, keys)  # This picks a device that exists.
     policy = get_policy_class(config.type).from_pretrained(checkpoint, config=config).eval()
     before, after = make_pre_post_processors(
         config, checkpoint, preprocessor_overrides={"device_processor": {"device": config.device}}
