@@ -16,7 +16,7 @@ from otil_ros.robot.messages import QUATERNION, MessageType
 from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.signals.meaning import AXES, field_coordinate
 from otil_ros.robot.signals.paths import Fixed, describe, dotted, getter, put
-from otil_ros.robot.spec import ActionSpec, TopicSpec
+from otil_ros.robot.spec import ActionSpec, StateSpec, TopicSpec
 
 MAX_TURN = 3.0  # Radians. A rotation vector jumps at pi.
 _ROTATED_AXES = [f"{axis}_axis.{part}" for axis in "xy" for part in AXES]
@@ -47,6 +47,8 @@ class Fields(Signal):
         self._turns: dict[str, list[int]] = {}
         """For each commanded orientation, the places of its rotation vector's last numbers."""
         self._readers = [(getter(path), self._add(path, parts)) for path, parts in picked.items()]
+        if isinstance(spec, StateSpec) and spec.frame:
+            self.coordinates = [replace(each, frame=spec.frame) for each in self.coordinates]
         self._all = np.arange(len(self.coordinates))
         self.turns = bool(self._turns)
         """Whether it has a rotation vector."""
