@@ -25,8 +25,9 @@ PACKET = 4096
 class CameraFeed:
     """The node's end. It never sees an image, and never waits."""
 
-    def __init__(self, node: OtilNode, sampler: Sampler, encoder: Encoder) -> None:
-        self.encoder, self._sampler, self._warn = encoder, sampler, node.warn_once
+    def __init__(self, node: OtilNode, sampler: Sampler, data: bytes) -> None:
+        self.encoder = encoder = Encoder.from_bytes(data)
+        self._sampler, self._warn = sampler, node.warn_once
         layout = sampler.layout
         specs = {spec.key: spec for spec in layout.robot.state if spec.key in cameras(layout)}
         if specs.keys() != encoder.views.keys():
@@ -37,7 +38,7 @@ class CameraFeed:
         settings = [node.get_name(), node.get_namespace(), node.required("robot"), topics]
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, tempfile.TemporaryFile() as file:
-            file.write(encoder.to_bytes())
+            file.write(data)
             file.seek(0)
             command = [sys.executable, "-m", __name__, str(theirs.fileno()), json.dumps(settings)]
             self._process = subprocess.Popen(
