@@ -101,7 +101,9 @@ class _Builder:
         back = np.subtract(view.at, view.towards)
         right = np.cross([0, 0, 1], back) if back[:2].any() else np.array([0, -1, 0])
         axes = [*right, *np.cross(back, right)]
-        self._spec.worldbody.add_camera(name=name, pos=view.at, xyaxes=axes, fovy=view.fovy)
+        self._spec.worldbody.add_camera(
+            self._plain.default, name=name, pos=view.at, xyaxes=axes, fovy=view.fovy
+        )
 
     def extend_keyframes(self) -> None:
         """The scene's bodies come last, so each keyframe keeps them where the scene put them."""
@@ -126,8 +128,6 @@ class _Builder:
 
     def _geom(self, body: Any, kind: Any, size: Any, colour: Colour) -> Any:
         rgb = COLOURS[colour] if isinstance(colour, str) else colour
-        geom = body.add_geom(type=kind, size=size, rgba=[*rgb, 1])
-        for key in ("density", "mass", "friction", "condim", "group", "priority", "material"):
-            setattr(geom, key, getattr(self._plain.default.geom, key))
+        geom = body.add_geom(self._plain.default, type=kind, size=size, rgba=[*rgb, 1])
         geom.contype = geom.conaffinity = EVERYTHING
         return geom

@@ -11,16 +11,20 @@ from otil_ros.sim.tasks.base import Task
 
 Plan = Iterator[Floats]
 X, Y, Z, YAW, PITCH, GRIP = range(6)
-EASE = 0.14  # Seconds from a goal, at full speed, at which the hand starts to slow down.
 GLANCE = 0.3  # The share of each noisy reading in what the operator believes.
 
 
 class ArmTask(Task):
-    """The hand has six directions: the tool's x, y, z, yaw and pitch, and the grip."""
+    """The hand has six directions: the tool's x, y, z, yaw and pitch, and the grip.
+
+    `goal` is where the hand is bound, and `target` where it is: `command` moves that on.
+    """
 
     hand = 6
     speeds: Floats
     """The hand's full speed in each direction."""
+    ease = 0.14
+    """Seconds from a goal, at full speed, at which the hand starts to slow down."""
 
     def __init__(self) -> None:
         self._plan: Plan | None = None
@@ -28,10 +32,6 @@ class ArmTask(Task):
     @abstractmethod
     def measured(self, readings: Floats) -> Floats:
         """Where the robot is, in the hand's six directions."""
-
-    @abstractmethod
-    def rig(self, target: Floats, readings: Floats, period: float) -> Floats:
-        """The command that takes the robot to the hand's target."""
 
     @abstractmethod
     def plan(self) -> Plan:
@@ -45,10 +45,6 @@ class ArmTask(Task):
         self._tool = self.measured(readings)[:3]
         return next(self._plan, None)
 
-    def command(self, motion: Floats, readings: Floats, period: float) -> Floats:
-        self.target += self.speeds * period * motion
-        return self.rig(self.target, readings, period)
-
     def go(self, within: float, at: Floats | None = None, grip: float | None = None) -> Plan:
         """Move to `self.goal`, with a new place or grip, until the hand is `within` metres of it.
 
@@ -61,11 +57,11 @@ class ArmTask(Task):
         while True:
             seconds = (self.goal - self.target) / self.speeds
             left = max(math.hypot(*seconds[:3]), *np.abs(seconds[3:]) / 2) * self.speeds[X]
-            follows = math.dist(self._tool, self.target[:3]) < within + self.speeds[X] * EASE
+            follows = math.dist(self._tool, self.target[:3]) < within + self.speeds[X] * self.ease
             if left < within and follows:
                 return
-            intent = np.clip(seconds / EASE, -1, 1)
-            intent[:3] = seconds[:3] / max(EASE, math.hypot(*seconds[:3]))
+            intent = np.clip(seconds / self.ease, -1, 1)
+            intent[:3] = seconds[:3] / max(self.ease, math.hypot(*seconds[:3]))
             yield intent
 
     def slip(self, metres: float) -> Floats:

@@ -26,8 +26,9 @@ class So101Task(ArmTask):
         pan, lift, elbow, flex, roll, grip = readings[JOINTS]
         return np.array([*readings[TOOL], roll - pan, lift + elbow + flex, grip])
 
-    def rig(self, target: Floats, readings: Floats, period: float) -> Floats:
-        x, y, z, yaw, pitch, grip = target
+    def command(self, motion: Floats, readings: Floats, period: float) -> Floats:
+        self.target += self.speeds * period * motion
+        x, y, z, yaw, pitch, grip = self.target
         across = complex(x - PAN_AXIS, y) - cmath.rect(JAW, yaw)
         pan, tool = -cmath.phase(across), complex(abs(across), z)
         lift, elbow, flex = _bend(tool, pitch)
