@@ -54,7 +54,9 @@ def add_scene(spec: mujoco.MjSpec, scene: SceneSpec) -> None:
     for name, view in scene.cameras.items():
         builder.camera(name, view)
     if not model.nlight:
-        spec.worldbody.add_light(pos=[0, 0, ground + 3], cutoff=80, exponent=0, castshadow=False)
+        spec.worldbody.add_light(
+            pos=[0, 0, ground + 3], cutoff=80, exponent=0, specular=[0, 0, 0], castshadow=False
+        )
     builder.extend_keyframes()
 
 
