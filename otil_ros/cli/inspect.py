@@ -9,6 +9,7 @@ from otil_ros.errors import OtilError, explain
 
 if TYPE_CHECKING:
     from otil_ros.demos.load import Demos
+    from otil_ros.demos.sources import Source
     from otil_ros.rewards.compare import Comparison
 
 PLOT = Path("otil-inspect.png")
@@ -26,18 +27,20 @@ def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.draft import NoState
     from otil_ros.demos.fit import draft_from_bags
     from otil_ros.demos.load import load_demos
+    from otil_ros.demos.sources import find_sources
     from otil_ros.rewards.compare import compare
     from otil_ros.robot.file import load_robot, validated
     from otil_ros.robot.spec import Robot
 
-    bags = _bags(args.paths)
     robot = load_robot(args.robot) if args.robot else None
-    if bags and not robot:
+    sources = find_sources(args.paths)
+    if not robot and any(source.kind in ("bag", "lerobot") for source in sources):
         try:
             robot = validated(Robot, draft_from_bags(args.paths).robot(), "the draft")
         except NoState as error:
             tell(f"No episodes: {error}")
             empty: dict[str, Any] = {"state_names": [], "action_names": [], "episodes": []}
+            bags = _bags(sources)
             result(args, empty | {"bags": bags}, *_topic_lines(bags))
             return
         tell("With no --robot, the signals are those that `otil init` would draft.")
@@ -45,14 +48,14 @@ def run(args: argparse.Namespace) -> None:
     comparison = compare(demos)
     episodes, odd = _episodes(demos, comparison), comparison.odd_one
     plot = _plot(args.plot, demos, comparison)
+    bags = _bags(sources if args.json else [] if args.robot else sources[:1])
+    pairs = comparison.distances.tolist() if args.json else []
     result(
         args,
         {
             **dict(zip(("state_names", "action_names"), demos.names, strict=True)),
             "episodes": episodes,
-            "distances": [
-                [d if d >= 0 else None for d in row] for row in comparison.distances.tolist()
-            ],
+            "distances": [[d if d >= 0 else None for d in row] for row in pairs],
             "distance_steps": comparison.steps,
             "odd_one_out": None if odd is None else episodes[odd]["name"],
             "notes": demos.notes,
@@ -67,14 +70,13 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _bags(paths: list[str]) -> list[dict[str, Any]]:
+def _bags(sources: list["Source"]) -> list[dict[str, Any]]:
     from contextlib import suppress
 
     from otil_ros.bags.storage import Unreadable, open_bag
-    from otil_ros.demos.sources import find_sources
 
     bags = []
-    for source in find_sources(paths):
+    for source in sources:
         if source.kind == "bag":
             topics = {}
             with suppress(Unreadable), open_bag(source.files) as bag:

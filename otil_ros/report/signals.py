@@ -4,38 +4,112 @@ import math
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from otil_ros.arrays import Floats
 from otil_ros.demos.load import Demos
-from otil_ros.report.style import BAD, GOOD, drawing, save, short, time_axis
+from otil_ros.report import style
+from otil_ros.report.quantities import Quantity, quantities
+from otil_ros.report.style import MOST_COLOURS, PLAIN, colour, demo_names, folded
 from otil_ros.rewards.compare import Comparison
 
-COLUMNS, MOST_SIGNALS, MOST_POINTS = 4, 47, 2000
+COLUMNS, MOST_SIGNALS, MOST_DEMOS, MOST_POINTS = 4, 47, 60, 1000
+DASHES = (0, (3, 2))
 
 
 def plot_signals(path: Path, demos: Demos, comparison: Comparison) -> None:
-    names, (period, unit) = [name for each in demos.names for name in each], time_axis(demos)
-    shown, count, odd = names[:MOST_SIGNALS], len(demos.episodes), comparison.odd_one
-    rows = math.ceil((len(shown) + (count > 1)) / COLUMNS)
-    with drawing(3.3 * COLUMNS, 1.9 * rows + 0.6) as figure:
-        panels = [figure.add_subplot(rows, COLUMNS, at + 1) for at in range(len(shown))]
-        for number, demo in enumerate(demos.episodes):
-            stride = math.ceil(len(demo) / MOST_POINTS)
-            times, values = np.arange(0, len(demo), stride) * period, demo.atoms[::stride].T
-            look = (BAD, 1.0, 3) if number == odd else (GOOD, max(count**-0.4, 0.2), 2)
-            for axes, signal in zip(panels, values, strict=False):
-                axes.plot(
-                    times, signal, linewidth=0.9, color=look[0], alpha=look[1], zorder=look[2]
-                )
-        for axes, name in zip(panels, shown, strict=True):
-            axes.set_title(short(name))
+    everything, count, odd = quantities(demos), len(demos.episodes), comparison.odd_one
+    shown, (period, unit) = everything[:MOST_SIGNALS], style.time_axis(demos)
+    drawn = np.linspace(0, count - 1, min(count, MOST_DEMOS)).astype(int).tolist()
+    drawn = [number for number in drawn if number != odd] + [odd] * (odd is not None)
+    colours = ["black" if number == odd else colour(number, count) for number in drawn]
+    tracks = []
+    for number in drawn:
+        demo = demos.episodes[number]
+        stride = math.ceil(len(demo) / MOST_POINTS)
+        tracks.append((np.arange(0, len(demo), stride) * period, demo.atoms[::stride]))
+    widths = [2.0 if number == odd else 1.0 if count <= MOST_COLOURS else 0.6 for number in drawn]
+
+    columns = min(COLUMNS, panels := len(shown) + (count > 1))
+    rows = math.ceil(panels / columns)
+    with style.drawing(max(3.4 * columns, 9), 2.3 * rows + 1.4) as figure:
+        for at, quantity in enumerate(shown):
+            axes = figure.add_subplot(rows, columns, at + 1)
+            for lines, dashes, alpha in zip(
+                _lines(quantity, tracks), ("solid", DASHES), (1, 0.6), strict=True
+            ):
+                look = {"colors": colours, "linewidths": widths, "alpha": alpha}
+                axes.add_collection(LineCollection(lines, linestyles=[dashes], **look))
+            axes.autoscale_view()
+            axes.set_title(folded(quantity.title), y=1)
+            axes.set(xlabel=unit, ylabel=quantity.unit)
+            axes.locator_params(nbins=5)
         if count > 1:
-            axes = figure.add_subplot(rows, COLUMNS, len(shown) + 1)
-            figure.colorbar(axes.imshow(comparison.distances, aspect="auto"))
-            axes.set_title("Wasserstein distance between demos")
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_locator(MaxNLocator(5, integer=True))
-        title = f"{count} demo(s), against {unit}"
-        title += f"; the first {len(shown)} of {len(names)} signals" * (len(shown) < len(names))
-        figure.suptitle(title + f". In orange, the odd one out: number {odd}" * (odd is not None))
-        save(figure, path)
+            _distances(figure, figure.add_subplot(rows, columns, panels), comparison)
+        _legend(figure, demos, odd, any(each.command is not None for each in shown))
+        title = f"{count} demo{'s' * (count > 1)}"
+        title += f", of which {len(drawn)} are drawn" * (len(drawn) < count)
+        title += f"; the first {len(shown)} of {len(everything)} signals" * (shown != everything)
+        figure.suptitle(title)
+        style.save(figure, path)
+
+
+def _lines(
+    quantity: Quantity, tracks: list[tuple[Floats, Floats]]
+) -> tuple[list[Floats], list[Floats]]:
+    """Each demo's values, and the commands that they follow."""
+    measured, commanded = [], []
+    for times, atoms in tracks:
+        values = np.unwrap(quantity.of(atoms)) if quantity.is_angle else quantity.of(atoms)
+        if quantity.command is not None:
+            commands = atoms[:, quantity.command]
+            if quantity.is_angle:  # Onto the command's turn.
+                values = values + 2 * np.pi * np.round((commands[0] - values[0]) / (2 * np.pi))
+            commanded.append(np.column_stack([times, commands]))
+        measured.append(np.column_stack([times, values]))
+    return measured, commanded
+
+
+def _distances(figure: FigureBase, axes: Axes, comparison: Comparison) -> None:
+    count = len(comparison.distances)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set_xlabel("demo")
+    if count > MOST_COLOURS:
+        shades = [colour(number, count) for number in range(count)]
+        axes.scatter(range(count), comparison.typical, 6, shades)
+        axes.set(title="Wasserstein distance to the other demos", ylabel="deviations")
+        axes.set_ylim(bottom=0)
+    else:
+        image = axes.imshow(comparison.distances, aspect="auto", cmap="Greys")
+        figure.colorbar(image, label="deviations")
+        axes.set(title="Wasserstein distance between demos", ylabel="demo")
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def _legend(figure: FigureBase, demos: Demos, odd: int | None, has_commands: bool) -> None:
+    count, names = len(demos.episodes), demo_names(demos.episodes)
+    entries = {
+        folded(f"{number}: {names[number]}"): Line2D([], [], color=colour(number, count))
+        for number in range(count if count <= MOST_COLOURS else 0)
+    }
+    if odd is not None:
+        entries.pop(label := folded(f"{odd}: {names[odd]}"), None)
+        entries[f"{label} (the odd one out)"] = Line2D([], [], color="black", linewidth=2)
+    if has_commands:
+        entries["measured"] = Line2D([], [], color=PLAIN)
+        entries["commanded"] = Line2D([], [], color=PLAIN, linestyle=DASHES)
+    if count > MOST_COLOURS:
+        shades = ScalarMappable(Normalize(0, count - 1), style.SHADES)
+        figure.colorbar(shades, ax=figure.axes, label="demo", aspect=50, pad=0.01)
+    if entries:
+        longest = max(len(line) for label in entries for line in label.splitlines())
+        columns = max(int(figure.bbox.width / figure.dpi / (0.07 * longest + 0.7)), 1)
+        figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
+        )

@@ -1,7 +1,9 @@
 """What all plots share."""
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 
 from otil_ros.demos.load import Demos
+from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 
-GOOD, BAD, PLAIN = "#0072b2", "#d55e00", "#444444"
+GOOD, BAD, PLAIN, USUAL = "#0072b2", "#d55e00", "#444444", "#009e73"
+MOST_COLOURS, SHADES = 20, "viridis"
 _STYLE: Any = {
     "text.parse_math": False,  # A dollar sign in a user's name is just that.
     "svg.fonttype": "none",
@@ -34,14 +38,24 @@ def save(figure: Figure, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def colour(demo: int) -> tuple[float, ...]:
-    return tuple(colormaps["tab10"](demo % 10))
+def colour(demo: int, count: int) -> tuple[float, ...]:
+    """Each of a few demos has its own colour, and many shade from first to last."""
+    if count > MOST_COLOURS:
+        return tuple(colormaps[SHADES](demo / (count - 1)))
+    return tuple(colormaps["tab20"](2 * demo % 20 + demo // 10))
 
 
-def short(name: str) -> str:
-    """A signal's name, with no more than is needed to tell it from the others."""
-    name = name.replace("pose.", "").replace("twist.", "")
-    return name if len(name) < 46 else f"{name[:14]}…{name[-30:]}"
+def folded(text: str, width: int = 40) -> str:
+    """The whole text, on as many lines as it needs."""
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+
+
+def demo_names(episodes: Sequence[Episode]) -> list[str]:
+    """Their names, less the folders that they all share."""
+    paths = [episode.name.split("/") for episode in episodes]
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    return ["/".join(path[shared:]) for path in paths]
 
 
 def time_axis(demos: Demos) -> tuple[float, str]:
