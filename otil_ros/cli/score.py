@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from otil_ros.cli.common import DEMOS_HELP, ROBOT_HELP, add_demos, count, result, table, tell
 from otil_ros.errors import OtilError
+
+if TYPE_CHECKING:
+    from otil_ros.episodes.episode import Episode
+    from otil_ros.rewards.objective import Objective
 
 PLOTTED = 4
 
@@ -33,7 +37,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.load import load_demos
     from otil_ros.rewards.distance import MAX_PAIRS
-    from otil_ros.rewards.objective import Objective
     from otil_ros.robot.file import load_robot
     from otil_ros.robot.overrides import split_overrides
 
@@ -42,14 +45,15 @@ def run(args: argparse.Namespace) -> None:
     reward, _ = split_overrides(args.set, reward_only=True)
     robot = load_robot(args.robot) if args.robot else None
     demos = load_demos(args.demos, robot, args.num_demos)
-    scored = load_demos(args.paths, robot, as_scored=True)
+    scored = load_demos(args.paths, demos.layout.robot if demos.layout else None, as_scored=True)
     tell(*dict.fromkeys(demos.notes + scored.notes))
+
+    from otil_ros.rewards.objective import Objective  # After the checks: numba is slow to load.
+
     objective = Objective(demos, args.horizon, reward)
     widths = (demos.widths[0], (scored if objective.state_only else demos).widths[1])
     scored.require(widths, "the demos", with_actions=not objective.state_only)
-    rows: list[dict[str, Any]] = [
-        {"name": episode.name, **objective.score(episode).as_json()} for episode in scored.episodes
-    ]
+    rows = _rows(objective, scored.episodes)
     if any(row["wasserstein"] is None for row in rows):
         tell(f"The exact W1 is left out past {MAX_PAIRS:,} pairs of steps; try --set subsample=10")
     if args.plot:
@@ -65,6 +69,15 @@ def run(args: argparse.Namespace) -> None:
         *table(("steps", "return", "greedy cost", "exact W1", "episode"), *map(_cells, rows)),
         f"The best possible return is {best:g}; beta is {objective.beta:g}.",
     )
+
+
+def _rows(objective: "Objective", episodes: "list[Episode]") -> list[dict[str, Any]]:
+    """The exact distances take most of the time, and are found side by side."""
+    from otil_ros.rewards.distance import in_threads
+
+    jobs = ((episode, objective.earn(episode), objective.leader) for episode in episodes)
+    scores = in_threads(objective.measure, jobs)
+    return [{"name": e.name, **score.as_json()} for e, score in zip(episodes, scores, strict=True)]
 
 
 def _cells(row: dict[str, Any]) -> list[object]:

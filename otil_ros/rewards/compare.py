@@ -2,18 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode
-from otil_ros.rewards.distance import spread, wasserstein
-from otil_ros.rewards.objective import Objective
+from otil_ros.rewards.distance import in_threads, spread, wasserstein
 
-BUDGET = 12_000_000  # Pairs of steps, over all pairs of demos. Past it, demos are thinned.
-FEWEST_STEPS, MOST_STEPS, MOST_PEERS = 50, 2000, 30
+if TYPE_CHECKING:
+    from otil_ros.rewards.objective import Objective
+
+BUDGET = 8_000_000  # Pairs of steps, over all pairs of demos. Past it, demos are thinned.
+PAIRS = 6000  # Pairs of demos. Past it, each demo has fewer peers.
+FEWEST_STEPS, MOST_STEPS, FEWEST_PEERS, MOST_PEERS = 40, 2000, 8, 30
 ODD = 1.5  # The odd one out is this many times further from the rest than is usual.
 LEFT_OUT = 5
 
@@ -40,25 +43,45 @@ class Comparison:
 
 
 def compare(demos: Demos) -> Comparison:
-    """Every pair of up to 30 demos; with more, each against 30 that are evenly spread."""
+    """Every pair of up to 30 demos; with more, each against 8 to 30 that are evenly spread."""
     count = len(demos.episodes)
-    peers = set(np.linspace(0, count - 1, min(count, MOST_PEERS)).astype(int).tolist())
-    pairs = [pair for pair in combinations(range(count), 2) if peers & set(pair)]
+    wanted = min(count, int(np.clip(PAIRS // count, FEWEST_PEERS, MOST_PEERS)))
+    peers = set(np.linspace(0, count - 1, wanted).astype(int).tolist())
+    pairs = [(a, b) for a in sorted(peers) for b in range(count) if b > a or b not in peers]
     most = int(np.clip(math.isqrt(BUDGET // max(len(pairs), 1)), FEWEST_STEPS, MOST_STEPS))
     atoms = [demo.atoms for demo in demos.episodes]
     scale = spread(np.vstack(atoms), demos.layout.robot.reward.min_scale if demos.layout else 0)
-    points = [a[np.linspace(0, len(a) - 1, min(len(a), most)).astype(int)] / scale for a in atoms]
-    distances = np.where(np.eye(count), 0.0, np.nan)
-    for a, b in pairs:
-        distances[a, b] = distances[b, a] = wasserstein(points[a], points[b])
-    return Comparison(distances, most if pairs and max(map(len, atoms)) > most else None)
+    is_many, most = count > MOST_PEERS, min(most, max(map(len, atoms)))
+    sizes = [most if is_many else min(len(each), most) for each in atoms]
+    points = [_evenly(each, size) / scale for each, size in zip(atoms, sizes, strict=True)]
+    jobs = [(points[a], points[b]) for a, b in pairs]
+    found = _assignments(jobs) if is_many else in_threads(wasserstein, jobs)
+    distances = np.where(np.eye(count, dtype=bool), 0.0, np.nan)
+    for (a, b), distance in zip(pairs, found, strict=True):
+        distances[a, b] = distances[b, a] = distance
+    return Comparison(distances, most if pairs and sizes != list(map(len, atoms)) else None)
 
 
-def demo_distances(objective: Objective, steps: int) -> list[float]:
+def _evenly(points: Floats, count: int) -> Floats:
+    return points[((np.arange(count) + 0.5) * len(points) / count).astype(int)]
+
+
+def _assignments(pairs: list[tuple[Floats, Floats]]) -> list[float]:
+    """Between small sets of one size, W1 is an assignment, which is quicker to find."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    costs = (cdist(*pair) for pair in pairs)
+    return [float(each[linear_sum_assignment(each)].mean()) for each in costs]
+
+
+def demo_distances(objective: "Objective", steps: int) -> list[float]:
     """`Objective.distance` for the first `steps` of a few demos, each against the rest.
 
     A Gymnasium task's only demo is halved for this. A robot's gives nothing.
     """
+    from otil_ros.rewards.objective import Objective  # Loads numba, which `compare` may not need.
+
     demos, horizon = objective.demos, objective.horizon
     if len(demos) == 1 and not objective.layout and len(demos[0]) > 1:
         half = len(demos[0]) // 2

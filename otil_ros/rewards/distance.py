@@ -1,16 +1,19 @@
 """The units in which states are compared, and the exact distance between two sets of them."""
 
 import os
-from typing import Any
+from collections.abc import Callable, Iterable
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
 
 import numpy as np
 
-from otil_ros.arrays import Floats
+from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 
 CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
-DENSE_PAIRS = 12_000_000  # Up to here POT keeps every pair's cost, in about 45 bytes.
-MAX_PAIRS = 120_000_000  # Up to here it works them out as it goes, which is slower.
+MAX_PAIRS = 400_000_000
+
+Result = TypeVar("Result")
 
 
 class TooLarge(OtilError):
@@ -28,37 +31,40 @@ def spread(points: Floats, min_scale: float = 0.0) -> Floats:
 
 def wasserstein(first: Floats, second: Floats) -> float:
     """The exact W1 between uniform measures on the rows of (n, d) and (m, d) arrays."""
-    (a, a_counts), (b, b_counts) = (
-        np.unique(points, axis=0, return_counts=True) for points in (first, second)
-    )
-    if len(a) * len(b) > MAX_PAIRS:
+    points, masses = _net_masses(first, second)
+    sends = masses > 0
+    n, m = int(sends.sum()), int((~sends).sum())
+    if n * m > MAX_PAIRS:
         raise TooLarge(
             f"the exact distance is limited to {MAX_PAIRS:,} pairs of steps, "
-            f"and this has {len(a):,} by {len(b):,}"
+            f"and this has {n:,} by {m:,}"
         )
-    from scipy.spatial.distance import cdist  # Slow to import, and not needed for rewards.
+    if not n:
+        return 0.0
+    from otil_ros.rewards.transport import least_cost  # Compiled, and not needed for rewards.
 
-    masses, options = (
-        (a_counts / len(first), b_counts / len(second)),
-        {"numItermax": 10**9, "log": True},
-    )
-    if len(a) * len(b) <= DENSE_PAIRS:
-        cost, log = _solver().emd2(*masses, cdist(a, b), **options)
-    else:
-        cost, log = _solver().lp.emd2_lazy(a, b, *masses, "euclidean", **options)
-    if log["warning"]:
-        raise OtilError(f"the exact distance was not found: {log['warning']}")
-    return float(cost)
+    cost = least_cost(points[sends], points[~sends], masses[sends], -masses[~sends])
+    return cost / (len(first) * len(second))
 
 
-def _solver() -> Any:
-    """Import POT without the deep-learning libraries that it would pull in."""
-    backends = ("PYTORCH", "JAX", "CUPY", "TENSORFLOW")
-    added = {f"POT_BACKEND_DISABLE_{name}" for name in backends} - set(os.environ)
-    os.environ.update(dict.fromkeys(added, "1"))
-    try:
-        import ot
-    finally:
-        for name in added:
-            del os.environ[name]
-    return ot
+def in_threads(measure: Callable[..., Result], jobs: Iterable[tuple[Any, ...]]) -> list[Result]:
+    """`measure(*job)` for each job, on every core. The exact distance releases the GIL.
+
+    Unlike an executor's, these threads do not keep the process alive after Ctrl-C.
+    """
+    with ThreadPool(min(len(os.sched_getaffinity(0)), 16)) as pool:
+        return [result.get() for result in [pool.apply_async(measure, job) for job in jobs]]
+
+
+def _net_masses(first: Floats, second: Floats) -> tuple[Floats, Indices]:
+    """The distinct points, in order, with the mass that each sends; in units of 1 / (n m).
+
+    Under a metric, mass that is already in place never moves.
+    """
+    points = np.vstack([first, second], dtype=np.float64)
+    masses = np.repeat([len(second), -len(first)], [len(first), len(second)])
+    order = np.lexsort(points.T)
+    starts = np.flatnonzero(np.append(True, np.diff(points[order], axis=0).any(axis=1)))
+    net = np.zeros_like(masses)
+    net[order[starts]] = np.add.reduceat(masses[order], starts)
+    return points[net != 0], net[net != 0]

@@ -1,14 +1,20 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3Stamped
 from live import Arm
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
-from support import ARM, layout_of, ramp, save_run, variant
+from std_msgs.msg import Float64MultiArray, String
+from support import ARM, layout_of, ramp, save_npz, save_run, variant
 
 from otil_ros.demos.load import load_demos
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.episodes.steps import Step, StepCodec
 from otil_ros.rewards.objective import Objective
+from otil_ros.robot.sampler import Transition
 from otil_ros.ros.base import RECENT_STEPS
 
 STEPS = 40
@@ -133,3 +139,28 @@ def test_a_bad_robot_file_ends_a_node_with_one_message(graph, node):
     assert graph.end(process, None) == 1
     [line] = process.log.read_text().splitlines()
     assert "rate: Input should be greater than 0" in line
+
+
+def test_a_long_episode_is_summed_up_after_the_reset_and_under_the_given_settings(graph, tmp_path):
+    robot, count = variant(ARM, rate=100, horizon=40), 3000
+    layout, path = layout_of(robot), np.sin(np.linspace(0, [3, 7], count + 1))
+    shown, driven = (Episode(p[:-1], p[:-1], p[1:], Outcome.STOPPED) for p in (path, 0.9 * path))
+    demos = save_npz(tmp_path / "demos.npz", [shown])
+    steps = graph.node.create_publisher(Float64MultiArray, "otil/step", RECENT_STEPS)
+    summaries = graph.collect(String, "otil/summary", lambda message: json.loads(message.data))
+    graph.start("reward", robot, demos=demos, set="alpha=2 hidden=64")
+    graph.says("reward", "")
+    graph.wait(steps.get_subscription_count, "the node's subscription")
+    codec = StepCodec(layout)
+    for at, step in enumerate(map(Transition, driven.states, driven.actions, driven.next_states)):
+        steps.publish(codec.encode(Step("bridge", 7, at, 0.0, step, policy=0)))
+        graph.wait(lambda sent=at: len(graph.rewards) > sent - 200, "the node to keep up")
+    graph.wait(lambda: len(graph.rewards) == count, "the rewards")
+
+    answer = graph.summary()
+    assert (answer["steps"], answer["episode"], answer["wasserstein"]) == (count, 7, None)
+    graph.wait(lambda: summaries, "the summary")
+    objective = Objective(load_demos([demos], layout.robot), overrides={"alpha": 2})
+    expected = objective.score(replace(driven, rewards=np.array(graph.rewards))).as_json()
+    assert answer["return"] == pytest.approx(expected["return"])
+    assert {key: summaries[0][key] for key in expected} == pytest.approx(expected)
