@@ -63,7 +63,7 @@ def encoder_bytes(layout: Layout | None) -> bytes | None:
 
 
 class Observer:
-    """Makes states of the observations of a `SimEnv` that has cameras. Use one for each episode."""
+    """Makes states of observations that have images. Use one for each episode."""
 
     def __init__(self, encoder: bytes | None) -> None:
         self._data = encoder
@@ -71,7 +71,7 @@ class Observer:
 
     def __call__(self, observation: Floats | Mapping[str, Any]) -> Floats:
         if not isinstance(observation, Mapping):
-            return observation
+            return observation if np.ndim(observation) < 2 else self._screen(observation)
         if self._data is None:
             raise OtilError("the observation has images, and the policy was trained with no camera")
         from otil_ros.vision.encoder import Encoder
@@ -85,3 +85,12 @@ class Observer:
                 self._readers[key] = view.reader()
             state = np.insert(state, view.column, self._readers[key](observation[key]))
         return state
+
+    def _screen(self, frame: Any) -> Floats:
+        if self._data is None:
+            raise OtilError("the observation is not a vector, and the policy was trained on those")
+        from otil_ros.vision.screen import Screen
+
+        if not self._readers:
+            self._readers[""] = Screen.from_bytes(self._data).reader()
+        return np.asarray(self._readers[""](frame))
