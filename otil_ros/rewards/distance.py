@@ -11,7 +11,7 @@ from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 
 CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
-MAX_PAIRS = 400_000_000
+MAX_PAIRS = 250_000_000
 
 Result = TypeVar("Result")
 

@@ -28,7 +28,7 @@ def _solve(
     sources: Floats, sinks: Floats, supply: Ints, demand: Ints
 ) -> tuple[float, Floats, Ints]:
     """The least cost, the duals, and the (source, sink) pairs of the plan."""
-    nodes, rng = len(sources) + len(sinks), np.random.default_rng(0)
+    nodes = len(sources) + len(sinks)
     diameter = float(np.linalg.norm(np.ptp(np.vstack([sources, sinks]), axis=0)))
     tree, flows = star(nodes), np.concatenate([supply, demand, [0]], dtype=np.int64)
     costs = np.append(np.full(nodes, diameter), 0.0)
@@ -39,22 +39,39 @@ def _solve(
         lengths += (axis[pairs[:, 0]] - axis[pairs[:, 1]]) ** 2
     lengths = np.sqrt(lengths)
     while True:
-        reduced, others = _lowest(sources, sinks, guess, OFFERS, bar)
-        node, other = np.nonzero(others >= 0)[0], others[others >= 0]
-        found = np.column_stack([np.minimum(node, other), np.maximum(node, other)])
-        pairs = np.concatenate([pairs, found], dtype=np.int32)
-        lengths = np.concatenate([lengths, reduced[others >= 0] + guess[node] + guess[other]])
-        order = rng.permutation(len(pairs))
-        pairs, lengths = pairs.take(order, axis=0), lengths[order]
+        pairs, lengths = _joined(pairs, lengths, *_offers(sources, sinks, guess, bar))
         pivots = improve(tree, flows, costs, duals, len(sources), pairs, lengths, tolerance)
         if not pivots and guess is duals:
             arcs = np.column_stack([np.arange(nodes), tree[:nodes, PARENT]])
             return float(flows @ costs), duals, np.sort(arcs[arcs[:, 1] < nodes], axis=1)
         guess, bar = duals, -tolerance
         if len(pairs) > KEPT * nodes:
-            slack = lengths - duals[pairs[:, 0]] - duals[pairs[:, 1]]
-            kept = np.argpartition(slack, KEPT * nodes)[: KEPT * nodes]
-            pairs, lengths = pairs.take(kept, axis=0), lengths[kept]
+            pairs, lengths = _tightest(pairs, lengths, duals, KEPT * nodes)
+
+
+def _offers(sources: Floats, sinks: Floats, duals: Floats, bar: float) -> tuple[Ints, Floats]:
+    """The pairs that promise most under these duals, and their lengths."""
+    reduced, others = _lowest(sources, sinks, duals, OFFERS, bar)
+    reduced += duals[: len(reduced), None]
+    reduced += duals[others]
+    own = np.arange(len(others), dtype=np.int32)[:, None]
+    pairs = np.stack([np.minimum(own, others), np.maximum(own, others)], axis=2)
+    return pairs[others >= 0], reduced[others >= 0]
+
+
+def _joined(pairs: Ints, lengths: Floats, more: Ints, their_lengths: Floats) -> tuple[Ints, Floats]:
+    """Shuffled, so that each block that the simplex method scans is a fair sample."""
+    pairs, lengths = np.concatenate([pairs, more]), np.concatenate([lengths, their_lengths])
+    for rows in (pairs.view(np.int64).ravel(), lengths):
+        np.random.default_rng(0).shuffle(rows)
+    return pairs, lengths
+
+
+def _tightest(pairs: Ints, lengths: Floats, duals: Floats, count: int) -> tuple[Ints, Floats]:
+    slack = lengths - duals[pairs[:, 0]]
+    slack -= duals[pairs[:, 1]]
+    kept = np.argpartition(slack, count)[:count]
+    return pairs.take(kept, axis=0), lengths[kept]
 
 
 def _guess(sources: Floats, sinks: Floats, supply: Ints, demand: Ints) -> tuple[Floats, Ints]:
@@ -69,9 +86,13 @@ def _guess(sources: Floats, sinks: Floats, supply: Ints, demand: Ints) -> tuple[
     of_sinks = _lowest(sources[rows], sinks, np.append(duals, np.zeros(m)))[0][len(rows) :, 0]
     of_sources = _lowest(sources, sinks[columns], np.append(np.zeros(n), of_sinks[columns]))[0]
     plan = plan[:0] if _is_rough(sources) or _is_rough(sinks) else plan
-    firsts = np.append(rows, n + columns)[plan]
-    pairs = (firsts[:, None] + np.argwhere(np.ones((THINNING, THINNING)))).reshape(-1, 2)
-    return np.append(of_sources[:n, 0], of_sinks), np.minimum(pairs, [n - 1, n + m - 1])
+    firsts = np.append(rows, n + columns).astype(np.int32)[plan]
+    pairs = (firsts[:, None] + np.argwhere(np.ones((THINNING, THINNING))).astype(np.int32)).reshape(
+        -1, 2
+    )
+    return np.append(of_sources[:n, 0], of_sinks), np.minimum(
+        pairs, np.array([n - 1, n + m - 1], np.int32)
+    )
 
 
 def _is_rough(points: Floats) -> bool:

@@ -1,10 +1,10 @@
 """Reads a robot file, or a preset by its name."""
 
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -15,26 +15,48 @@ from otil_ros.robot.schema import RosNames, Section
 from otil_ros.robot.spec import Robot
 
 PRESETS = Path(__file__).parent.parent / "config"
-MAX_BYTES, MAX_KEYS = 256 * 1024, 20_000
+MAX_BYTES, MAX_VALUES = 256 * 1024, 30_000
 
 Schema = TypeVar("Schema", bound=Section)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would silently keep the second limit."""
+    """Counts values as its aliases would expand, so that a small file cannot take long.
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
+    It also refuses a repeated key, where PyYAML would silently keep the second limit.
+    """
+
+    def __init__(self, text: bytes) -> None:
+        super().__init__(text)
+        self._values = 0
+        self._sizes: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        event, before = self.peek_event(), self._values
+        node = super().compose_node(parent, index)
+        assert node
+        if isinstance(event, yaml.AliasEvent):  # One inside its own anchor has no size yet.
+            self._values += self._sizes.get(node, MAX_VALUES)
+        else:
+            self._values += 1 + (len(node.value) // 64 if isinstance(node.value, str) else 0)
+            self._sizes[node] = self._values - before
+        if self._values > MAX_VALUES:
+            _refuse(f"it has over {MAX_VALUES:,} values, with its aliases written out", event)
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is repeated", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+            if not isinstance(key, yaml.ScalarNode):
+                _refuse("a key must be a name, and this is a list or a mapping", key)
+            if key.value in seen:
+                _refuse(f"`{key.value}` is repeated", key)
+            seen.add(key.value)
+        return node
 
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > MAX_KEYS:  # Merges of merges grow without bound.
-            raise yaml.MarkedYAMLError(None, None, "it has too many keys", node.start_mark)
+
+def _refuse(cause: str, where: Any) -> NoReturn:
+    raise yaml.MarkedYAMLError(None, None, cause, where.start_mark)
 
 
 def load_robot(name: str | Path) -> Robot:
@@ -50,7 +72,7 @@ def load_robot(name: str | Path) -> Robot:
         is_pasted = mark and "\N{NO-BREAK SPACE}" in (mark.buffer or "")
         hint = "; the file has no-break spaces, so type plain ones" if is_pasted else ""
         raise OtilError(f"{path}{line}: {error.problem}{hint}") from error
-    except (RecursionError, ValueError) as error:
+    except (RecursionError, ValueError, LookupError, AttributeError) as error:  # `!!bool x`
         raise OtilError(f"{path} is not a robot file: {error}") from error
     except yaml.YAMLError as error:
         raise OtilError(f"{path} is not UTF-8 text: {str(error).splitlines()[0]}") from error
@@ -88,7 +110,7 @@ def ros_names(text: str, parameter: str) -> list[str]:
 
 
 def find_robot(name: str | Path) -> Path:
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     if path.is_file():
         return path
     presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.yaml"))}
