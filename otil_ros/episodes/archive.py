@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from otil_ros.episodes.episode import Episode, Outcome
-from otil_ros.episodes.packing import UNCHECKED_FORMAT, pack, unpack
 from otil_ros.errors import DamagedError
+from otil_ros.packing import UNCHECKED_FORMAT, pack, unpack
 
 _ARRAYS = ("states", "actions", "next_states", "rewards", "corrections")
 _TENSOR = "tensor/"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.episodes.packing import pack, unpack
 from otil_ros.errors import DamagedError, OtilError
+from otil_ros.packing import pack, unpack
 from otil_ros.robot.signals.camera import KEYPOINTS, PARTS
 from otil_ros.vision.backbone import Backbone
 from otil_ros.vision.colours import codes

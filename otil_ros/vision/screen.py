@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from otil_ros.arrays import Floats, Indices, Mask
-from otil_ros.episodes.packing import pack, unpack
 from otil_ros.errors import OtilError
+from otil_ros.packing import pack, unpack
 from otil_ros.vision.colours import CODES, codes
 from otil_ros.vision.detector import blobs
 from otil_ros.vision.frames import Frame
