@@ -12,7 +12,7 @@ from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.messages import message_type, set_time
 from otil_ros.ros.base import OtilNode, run
 from otil_ros.ros.domain import current_domain, is_isolated, isolate
-from otil_ros.sim.tasks import TASKS
+from otil_ros.sim.success import Success
 from otil_ros.sim.world import World
 
 _CLOCK = "rosgraph_msgs/msg/Clock"
@@ -29,6 +29,8 @@ class SimNode(OtilNode):
         self._world = World(layout)
         self._rng = np.random.default_rng(abs(self.setting("seed", int)))
         self._world.reset(self._rng)
+        success, world = self.robot.success, self._world
+        self._success = Success(success, world.model, world.data) if success else None
         speed, owns_clock = self.setting("speed", float), self.setting("publish_clock", bool)
         if not 0 < speed <= FASTEST / 2 or (speed != 1 and not owns_clock):
             raise OtilError(f"`speed` must be 1; or with simulated time, up to {FASTEST / 2:g}")
@@ -42,7 +44,7 @@ class SimNode(OtilNode):
         time.sleep(DISCOVERY)
         self._refuse_company()
         self._period = 1 / max(STATE_RATE, self.robot.rate)
-        self._epoch, self._advanced = time.time(), time.monotonic()
+        self._now, self._advanced = time.time(), time.monotonic()
         self.every(self._period / speed, self._advance)
         self.every(0.25, self._refuse_company)
         self.serve("sim/reset", self._reset)
@@ -66,7 +68,7 @@ class SimNode(OtilNode):
         world = self._world
         if self._clock_out:
             world.advance(self._period)
-            now = self._epoch + world.time
+            self._now = now = self._now + self._period
             set_time(self._clock_message.clock, now)
             self._clock_out.publish(message_type(_CLOCK).encode(self._clock_message))
         else:  # Keep up with real time, even after a late timer.
@@ -75,16 +77,20 @@ class SimNode(OtilNode):
             now = time.time()
         for channel, message in world.sense(now):
             self._states[channel.signal.spec.key].publish(channel.signal.kind.encode(message))
+        if self._success:
+            self._success.watch()
 
     def _reset(self) -> str:
         self._world.reset(self._rng)
+        if self._success:
+            self._success.reset()
         return "at a new start"
 
     def _check(self) -> str:
-        if (task := TASKS.get(self._world.spec.task or "")) is None:
-            raise OtilError("the robot file names no `sim.task`")
-        if not task.succeeded(self._world.data):
-            raise OtilError("the task is not done")
+        if not self._success:
+            raise OtilError("the robot file has no `success`")
+        if unmet := self._success.unmet():
+            raise OtilError(f"the task is not done; these do not hold: {'; '.join(unmet)}")
         return "the task is done"
 
 
