@@ -17,10 +17,10 @@ def _has_images(shape: tuple[int, ...], dtype: object, is_flat: bool) -> bool:
     return dtype == np.uint8 and (is_colour or (is_flat and len(shape) == 3))
 
 
-def fit_screen(paths: list[Path], limit: int) -> bytes | None:
-    """An encoder for the first file, if that has images. A file at fault is left to its reader."""
-    with suppress(zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, IndexError):
-        with zipfile.ZipFile(paths[0]) as archive, archive.open("observations.npy") as file:
+def fit_screen(path: Path, limit: int) -> bytes | None:
+    """An encoder for a file, if it has images. A file at fault is left to its reader."""
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError):
+        with zipfile.ZipFile(path) as archive, archive.open("observations.npy") as file:
             np.lib.format.read_magic(file)
             shape, _, dtype = np.lib.format.read_array_header_1_0(file)
             is_flat = bool({"terminals.npy", "timeouts.npy"} & set(archive.namelist()))

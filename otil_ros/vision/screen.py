@@ -15,6 +15,7 @@ from otil_ros.vision.detector import blobs
 from otil_ros.vision.frames import Frame
 
 SIDE, COMPONENTS = 24, 32  # Of the map, and its principal components.
+STEPPED = 8  # The components whose change since the last frame is given too.
 COLOURS = 6  # Whose sprites are followed.
 SAMPLES, RUN = 600, 300  # Frames that are looked at: far apart, and one after another.
 BUSY = 0.04  # A sprite leaves a pixel at least this often in a frame; a score stays longer.
@@ -53,10 +54,11 @@ class Screen:
 
         now, then = (np.array([codes(_rgb(frames[at + n])) for at in picks]) for n in (0, 1))
         is_changed = now != then
-        changes = np.bincount(now[is_changed], minlength=CODES)
-        is_small = np.bincount(now[::8].ravel(), minlength=CODES) < 0.1 * now[::8].size
-        busiest = np.argsort(-changes * is_small, kind="stable")[:COLOURS]
-        colours = busiest[(changes * is_small)[busiest] > len(picks) / 2]
+        moved = [np.unique(each[mask]) for each, mask in zip(now, is_changed, strict=True)]
+        is_small = np.bincount(now[::8].ravel(), minlength=CODES) < 0.3 * now[::8].size
+        changes = np.bincount(np.concatenate(moved), minlength=CODES) * is_small
+        busiest = np.argsort(-changes, kind="stable")[:COLOURS]
+        colours = busiest[changes[busiest] > len(picks) / 5]
         allowed = np.zeros((len(colours), *now.shape[1:]), bool)
         for mask, colour in zip(allowed, colours, strict=True):
             has = now == colour
@@ -66,14 +68,15 @@ class Screen:
             )
             mask[:] = leaves + 0.01 >= BUSY * stays
 
-        width = len(axes) + 10 * len(colours)
+        overall = len(axes) + len(axes[:STEPPED]) + 1
+        width = overall + 10 * len(colours)
         shape, everything = np.array(frames.shape[1:]), np.ones(width, bool)
         whole = cls(shape, maps.mean(axis=0), axes, colours, allowed, everything)
         run = whole.encode(frames[:RUN])
-        sprites = run[:, len(axes) :].reshape(len(run), -1, 5)
+        sprites = run[:, overall:].reshape(len(run), 2 * len(colours), 5)
         steps, spread = np.abs(sprites[..., 3:]).mean(axis=0), sprites[..., :2].std(axis=0)
         is_smooth = steps.max(axis=1, initial=0) < 0.4 * spread.max(axis=1, initial=0)
-        return replace(whole, kept=np.append(everything[: len(axes)], np.repeat(is_smooth, 5)))
+        return replace(whole, kept=np.append(everything[:overall], np.repeat(is_smooth, 5)))
 
     @property
     def width(self) -> int:
@@ -86,8 +89,10 @@ class Screen:
     def reader(self) -> Callable[[Frame], Floats]:
         """Reads one episode. Each colour's largest and smallest sprite give x, y, size and step."""
         sprites = np.zeros((len(self.colours), 2, 5))
+        last: Floats | None = None
 
         def read(frame: Frame) -> Floats:
+            nonlocal last
             self.require(frame.shape)
             coded = codes(_rgb(frame))
             for pair, colour, allowed in zip(sprites, self.colours, self.allowed, strict=True):
@@ -97,7 +102,10 @@ class Screen:
                 if found:
                     pair[:, :3] = found[0], found[-1]
                 pair[:, 3:] = (pair[:, :2] - before) * was_seen
-            return np.append(self.components @ (_map(frame) - self.mean), sprites)[self.kept]
+            now = _map(frame) - self.mean
+            change, last = now - (now if last is None else last), now
+            motion = np.append(self.components[:STEPPED] @ change, np.abs(change).mean())
+            return np.concatenate([self.components @ now, motion, sprites.ravel()])[self.kept]
 
         return read
 
