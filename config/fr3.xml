@@ -14,7 +14,7 @@
         <position kp="600" kv="22" forcerange="-12 12"/>
       </default>
       <default class="fr3_finger">
-        <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="200"/>
+        <joint type="slide" axis="0 1 0" range="0 0.04" armature="1" damping="450"/>
         <geom type="box" pos="0 0.006 0.029" size="0.009 0.006 0.025" mass="0.0291" condim="4"
               friction="1 0.005" solref="0.01 1" solimp="0.95 0.99 0.001" priority="1"
               rgba="0.2 0.2 0.2 1"/>
@@ -86,7 +86,7 @@
     <position class="fr3_wrist" name="fr3_joint5" joint="fr3_joint5"/>
     <position class="fr3_wrist" name="fr3_joint6" joint="fr3_joint6"/>
     <position class="fr3_wrist" name="fr3_joint7" joint="fr3_joint7"/>
-    <position name="gripper" joint="fr3_finger_joint1" kp="8000" forcerange="-30 30"
+    <position name="gripper" joint="fr3_finger_joint1" kp="18000" forcerange="-70 70"
               inheritrange="1"/>
   </actuator>
   <keyframe>

@@ -33,8 +33,15 @@ reset:
 takeover:
   topic: otil/takeover
 sim:
-  model: stack
+  model: so101
   task: stack
+  scene:
+    table: {height: 0}
+    objects:
+      cube: {box: 0.025, at: [0.22, -0.06], mass: 0.02}
+      block: {box: 0.04, at: [0.22, 0.1], mass: 0.06, colour: blue}
+    cameras:
+      front: {at: [0.55, 0, 0.4], towards: [0.2, 0, 0]}
   bodies: {cube/pose: cube, tool/pose: tool, block/pose: block}
   start:
     shoulder_pan: [-0.15, 0.15]

@@ -7,8 +7,11 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.robot.sampler import Transition
+from otil_ros.robot.file import PRESETS, load_robot
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.sampler import Sampler, Transition
 from otil_ros.sim.env import SimEnv
+from otil_ros.sim.sensors import make_sensor
 from otil_ros.sim.tasks import TASKS
 from otil_ros.sim.tasks.base import Task
 
@@ -44,16 +47,38 @@ class Operator:
         return self._task.command(motion, readings, period)
 
 
+class Attempt:
+    """An operator at a simulated robot, from its reset on.
+
+    It sees the state of the task's own preset, so the robot file may have another, such as a
+    camera in place of the object's pose.
+    """
+
+    def __init__(self, env: SimEnv, seed: int) -> None:
+        robot, name = env.layout.robot, env.world.spec.task
+        if name is None or name not in TASKS:
+            raise OtilError(f"a scripted demo needs a `sim.task`: one of {', '.join(TASKS)}")
+        view = Layout(load_robot(PRESETS / f"{name}.yaml"))
+        channels = {channel.signal.spec.key: channel for channel in view.state}
+        self._sensors = {key: make_sensor(env.model, view, each) for key, each in channels.items()}
+        self._world, self._sampler = env.world, Sampler(view)
+        self.operator = Operator(TASKS[name](), 1 / robot.rate, np.random.default_rng(seed))
+
+    def act(self) -> Floats:
+        world = self._world
+        for key, read in self._sensors.items():
+            self._sampler.hear(key, read(world.data, world.variation), world.time)
+        return self.operator.act(self._sampler.readings)
+
+
 def scripted_episode(env: SimEnv, seed: int) -> tuple[Episode, bool]:
     """One attempt at a built-in task, with no ROS, and whether it succeeded."""
-    name = env.world.spec.task
-    if name not in TASKS or not env.success:
-        raise OtilError(f"a scripted demo needs `success`, and a `sim.task` of {', '.join(TASKS)}")
+    if not env.success:
+        raise OtilError("a scripted demo needs `success` in the robot file")
     state, _ = env.reset(seed=seed)
-    operator = Operator(TASKS[name](), 1 / env.layout.robot.rate, np.random.default_rng(seed))
-    steps = []
-    for _ in range(env.layout.robot.steps):
-        next_state, _, _, _, info = env.step(operator.act(env.sampler.readings))
+    attempt, steps, failed = Attempt(env, seed), [], False
+    while len(steps) < env.layout.robot.steps and not failed:
+        next_state, _, failed, _, info = env.step(attempt.act())
         steps.append(Transition(state, info["command"], next_state))
         state = next_state
     return Episode.of(steps), info["is_success"]

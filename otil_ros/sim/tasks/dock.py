@@ -2,24 +2,14 @@
 
 import math
 
-import mujoco
 import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.sim.tasks.base import Task
 
-DISTANCE, HEADING, SPEED = 0.05, 0.15, 0.05  # Success, in m, rad and m/s.
-
 
 class Dock(Task):
     hand = 2
-
-    @staticmethod
-    def succeeded(data: mujoco.MjData) -> bool:
-        base = data.body("base")
-        heading = math.atan2(base.xmat[3], base.xmat[0])
-        speed = math.hypot(*data.joint("base").qvel[:2])
-        return math.hypot(*base.xpos[:2]) < DISTANCE and abs(heading) < HEADING and speed < SPEED
 
     def intent(self, readings: Floats) -> Floats | None:
         x, y, yaw = readings[:3]

@@ -2,14 +2,12 @@
 
 import math
 
-import mujoco
 import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.sim.tasks.base import Task
 
 TARGET = np.array([0.36, 0.10])
-DISTANCE = 0.03  # Success, in m.
 CONTACT = 0.048  # From the block's centre to the tool's, when they touch.
 HAND_SPEED = 0.12
 # The lengths in push.xml: each of the two links, and the wrist's height above the shoulder.
@@ -21,10 +19,6 @@ class Push(Task):
 
     def __init__(self) -> None:
         self._target: Floats | None = None
-
-    @staticmethod
-    def succeeded(data: mujoco.MjData) -> bool:
-        return math.dist(data.body("block").xpos[:2], TARGET) < DISTANCE
 
     def intent(self, readings: Floats) -> Floats | None:
         block, tool = readings[5:7], readings[7:9]
