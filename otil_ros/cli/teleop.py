@@ -1,4 +1,4 @@
-"""Drive the robot with the keyboard, and record demos."""
+"""Drive the robot with the keyboard, a gamepad or a leader arm, and record demos."""
 
 import argparse
 import sys
@@ -18,15 +18,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--takeover", action="store_true", help="correct a policy, through the bridge"
     )
+    parser.add_argument(
+        "--tool",
+        nargs="?",
+        const="tool",
+        metavar="BODY",
+        help="move this body or site of sim.model in x, y and z (default: tool), not the joints",
+    )
+    parser.add_argument(
+        "--joy", nargs="?", const="joy", metavar="TOPIC", help="a gamepad's topic (default: joy)"
+    )
+    parser.add_argument("--leader", metavar="TOPIC", help="the JointState of a leader arm")
 
 
 def run(args: argparse.Namespace) -> None:
-    from otil_ros.live.teleop import TeleopNode
+    from otil_ros.live.teleop import Inputs, TeleopNode
+    from otil_ros.robot.file import ros_names
     from otil_ros.ros.base import embedded
     from otil_ros.ros.processes import Process
 
     if not sys.stdin.isatty():
         raise OtilError("teleop reads the keyboard: run it in a terminal")
+    for option in ("joy", "leader"):
+        if len(ros_names(getattr(args, option) or "", f"--{option}")) > 1:
+            raise OtilError(f"--{option} takes one topic")
+    inputs = Inputs(args.takeover, args.tool, args.joy, args.leader)
     keyboard, shared = sys.stdin.fileno(), {"robot": args.robot, "use_sim_time": args.sim_time}
     with ExitStack() as stack:
         options = embedded(args.namespace, **shared)
@@ -36,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
             recorder = Process("recorder", log, *place, out=args.out, **shared)
             stack.callback(recorder.close)
         stack.callback(termios.tcsetattr, keyboard, termios.TCSAFLUSH, termios.tcgetattr(keyboard))
-        node = stack.enter_context(TeleopNode(keyboard, tell, args.takeover, **options))
+        node = stack.enter_context(TeleopNode(keyboard, tell, inputs, **options))
         tty.setcbreak(keyboard)
         if args.out:
             node.while_alive(recorder)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.robot.layout import Layout
 
 HOLD = 0.2  # A terminal reports no release, so a key counts for this long after its last repeat.
 PAIRS = ["qa", "ws", "ed", "rf", "tg", "yh", "uj", "ik", "ol"]
@@ -12,27 +11,29 @@ SHARES = [0.1, 0.25, 0.5, 0.75, 1.0]
 
 
 class Keys:
-    """A pair of keys raises and lowers each coordinate of the command."""
+    """A pair of keys raises and lowers each of the named controls."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._direction = np.zeros(len(layout.action_names))
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+        self._direction = np.zeros(len(names))
         self._pressed = -np.inf
         self._first, self._gear = 0, 2
-        stride = layout.per_action("max_speed", np.inf) / layout.robot.rate
-        self._up = np.where(layout.is_position, stride, layout.high - layout.stop)
-        self._down = np.where(layout.is_position, stride, layout.stop - layout.low)
+
+    @property
+    def share(self) -> float:
+        """How much of the limits on speed to use."""
+        return SHARES[self._gear]
 
     @property
     def legend(self) -> list[str]:
-        names = self._layout.action_names[self._first :]
+        names = self._names[self._first :]
         lines = [f"{' / '.join(pair)}   {name}" for pair, name in zip(PAIRS, names, strict=False)]
         return [
             *lines,
             "Hold a key to move. A capital keeps the last motion going too.",
             "Up and down also move the first of these, and left and right the last.",
             *["Tab: the other coordinates"] * (len(self._direction) > len(PAIRS)),
-            f"+ / -: speed, now {SHARES[self._gear]:.0%} of the limits.  Space: stop",
+            f"+ / -: speed, now {self.share:.0%} of the limits.  Space: stop",
         ]
 
     def press(self, key: str, now: float) -> bool:
@@ -56,6 +57,5 @@ class Keys:
     def are_held(self, now: float) -> bool:
         return now - self._pressed < HOLD
 
-    def wish(self, last: Floats) -> Floats:
-        reach = np.where(self._direction > 0, self._up, self._down)
-        return self._layout.holding(last) + SHARES[self._gear] * self._direction * reach
+    def direction(self, now: float) -> Floats:
+        return self._direction * self.are_held(now)

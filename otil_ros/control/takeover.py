@@ -18,14 +18,14 @@ class Takeover:
         self._layout = layout
         self._release = layout.robot.takeover.release if layout.robot.takeover else 0.0
         self._blend = max(round(BLEND_SECONDS * layout.robot.rate), 2)
-        self._wish = np.zeros(len(layout.action_names))
-        self._heard = np.full(len(self._wish), -np.inf)
+        self._theirs = np.zeros(len(layout.action_names))
+        self._heard = np.full(len(self._theirs), -np.inf)
         self.begin()
 
     def begin(self) -> None:
         self.active = False
-        """Whether the person chose the last wish."""
-        self._fading, self._offset = 0, np.zeros(len(self._wish))
+        """Whether the person chose the last command."""
+        self._fading, self._offset = 0, np.zeros(len(self._theirs))
 
     def hear(self, entry: int, message: Any, now: float) -> None:
         """Take a person's command for an entry of `action`."""
@@ -34,17 +34,17 @@ class Takeover:
         if not np.isfinite(values).all():
             raise OtilError("it has a NaN or an infinity")
         places = channel.places[places] - self._layout.sensed
-        self._wish[places], self._heard[places] = values, now
+        self._theirs[places], self._heard[places] = values, now
 
-    def choose(self, wish: Floats, last: Floats, now: float) -> Floats:
-        """The person's wish, or else `wish`. At a change of hands it fades in from `last`."""
+    def choose(self, asked: Floats, last: Floats, now: float) -> Floats:
+        """The person's command, or else `asked`. At a change of hands it fades in from `last`."""
         layout = self._layout
         held = np.abs(now - self._heard) <= self._release
         if active := bool(held.any()):
-            wish = np.where(held, self._wish, layout.holding(last))
-        wish = np.clip(wish, layout.low, layout.high)
+            asked = np.where(held, self._theirs, layout.holding(last))
+        asked = np.clip(asked, layout.low, layout.high)
         if active != self.active:
-            self.active, self._fading, self._offset = active, self._blend, last - wish
+            self.active, self._fading, self._offset = active, self._blend, last - asked
             self._offset[layout.is_goal] = 0
         self._fading = max(self._fading - 1, 0)
-        return wish + self._offset * (self._fading / self._blend)
+        return asked + self._offset * (self._fading / self._blend)

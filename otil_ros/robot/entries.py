@@ -139,7 +139,7 @@ class ActionSpec(TopicSpec):
     tool: str | None = None
     orientation: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
     scale: Positives | None = None
-    fixed: dict[str, float | str] = {}
+    fixed: dict[str, int | float | str] = {}
     server: Server | None = None
     """Set for a gripper's action, whose `topic` is then one on which we publish its goals."""
     blank: list[str] = []

@@ -18,26 +18,32 @@ except ImportError as error:
     raise OtilError("a pose from the model needs MuJoCo: pip install mujoco") from error
 
 
-def load_model(robot: Robot) -> mujoco.MjModel:
-    if robot.sim is None:
-        raise OtilError("the robot file needs `sim.model`, to tell where its joints put the tool")
-    try:
-        return mujoco.MjModel.from_xml_path(str(robot.sim.path))
-    except ValueError as error:
-        raise OtilError(f"sim.model {robot.sim.path}: {' '.join(str(error).split())}") from error
-
-
 class Chain:
-    """The joints between two bodies or sites of a model."""
+    """The joints between two bodies or sites of a robot's model."""
 
-    def __init__(self, model: mujoco.MjModel, frame: str, reference: str) -> None:
-        self._model, self._data = model, mujoco.MjData(model)
+    def __init__(self, robot: Robot, frame: str, reference: str | None = None) -> None:
+        """With no `reference` it is the world; or the base, if that moves freely."""
+        if robot.sim is None:
+            raise OtilError(f"the robot file needs `sim.model`, to tell where {frame} is")
+        try:
+            model = self._model = mujoco.MjModel.from_xml_path(str(robot.sim.path))
+        except ValueError as error:
+            raise OtilError(
+                f"sim.model {robot.sim.path}: {' '.join(str(error).split())}"
+            ) from error
+        self._data = mujoco.MjData(model)
+        if reference is None:
+            root = model.body(model.body_rootid[self._find(frame)[1]])
+            reference = root.name if root.dofnum[0] >= 6 else "world"
         self._ends = [self._find(frame), self._find(reference)]
         ours, theirs = (self._bodies_above(body) for _, body in self._ends)
         joints = [at for at in range(model.njnt) if model.jnt_bodyid[at] in ours ^ theirs]
-        if any(model.jnt_type[at] < mujoco.mjtJoint.mjJNT_SLIDE for at in joints):
+        if any(len(model.joint(at).qpos0) > 1 for at in joints):
             raise OtilError(f"{frame} moves freely in {reference}, so joints do not tell its pose")
-        self.joints: list[str] = [model.joint(at).name for at in joints]
+        renamed = {theirs: ours for ours, theirs in robot.sim.joints.items()}
+        names = [model.joint(at).name for at in joints]
+        self.joints: list[str] = [renamed.get(name, name) for name in names]
+        """As the robot names them."""
         self._places = model.jnt_qposadr[joints]
 
     def _find(self, name: str) -> tuple[Any, int]:
@@ -87,8 +93,7 @@ class ModelPoses:
 
     def __init__(self, topic: str, specs: list[StateSpec], robot: Robot) -> None:
         self.specs, self.topics, self._topic = specs, {topic: False}, topic
-        model = load_model(robot)
-        self._chains = {s.key: Chain(model, s.frame or "", s.reference or "") for s in specs}
+        self._chains = {s.key: Chain(robot, s.frame or "", s.reference) for s in specs}
         self._joints: dict[str, tuple[float, float, float]] = {}
         """Each joint's position, when that came, and its period."""
 

@@ -1,6 +1,7 @@
 """The kinds of value that the robot file's sections are made of."""
 
 import re
+from collections import Counter
 from typing import Annotated, Any
 
 from pydantic import (
@@ -24,7 +25,7 @@ def _paired(value: Any) -> Any:
 
 def distinct(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
-        raise ValueError(f"{max(names, key=names.count)!r} is listed twice")
+        raise ValueError(f"{Counter(names).most_common(1)[0][0]!r} is listed twice")
     return names
 
 

@@ -5,13 +5,16 @@ from functools import cached_property
 from typing import Any
 
 from otil_ros.arrays import Floats, Indices
-from otil_ros.robot.coordinate import Coordinate, joint_coordinate
+from otil_ros.robot.coordinate import Coordinate
 from otil_ros.robot.messages import MessageType
 from otil_ros.robot.spec import TopicSpec
 
 
 class Signal(ABC):
     """Message in, numbers out; and for commands, the way back."""
+
+    coordinates: list[Coordinate]
+    """What each number means."""
 
     timed = False
     """Whether a message describes a motion, so that its numbers depend on its age."""
@@ -25,11 +28,6 @@ class Signal(ABC):
     def __init__(self, spec: TopicSpec, kind: MessageType) -> None:
         self.spec = spec
         self.kind = kind
-
-    @cached_property
-    def coordinates(self) -> list[Coordinate]:
-        """What each number means. A signal sets this."""
-        return [joint_coordinate(self.spec.key, *label.rsplit(".", 1)) for label in self.labels]
 
     @cached_property
     def labels(self) -> list[str]:
