@@ -18,5 +18,10 @@ class DamagedError(OtilError):
 def explain(error: Exception) -> str:
     """One line for an OtilError, or for a file that cannot be read or written."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+        return readable(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+    return readable(error)
+
+
+def readable(name: object) -> str:
+    """Text that a plot, a page or a ROS message can hold, though a file's name is not UTF-8."""
+    return str(name).encode(errors="backslashreplace").decode()

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from otil_ros.errors import readable
+
 ROBOT_HELP = "a robot file, or the name of a preset"
 DEMOS_HELP = "bags, .npz files, LeRobot or Minari data sets, or folders of them"
 
@@ -56,7 +58,7 @@ def add_demos(parser: argparse.ArgumentParser) -> None:
 def tell(*lines: str) -> None:
     """Progress and notes go to standard error, so that `--json` stays clean."""
     for line in lines:
-        print(line, file=sys.stderr)
+        print(readable(line), file=sys.stderr)
 
 
 def table(*rows: Sequence[object]) -> list[str]:

@@ -55,9 +55,11 @@ def read_about(path: Path) -> dict[str, Any]:
 
 def read_history(path: Path) -> list[dict[str, Any]]:
     """A bad row costs only itself."""
+    read = [*filter(None, map(_row, path.read_bytes().splitlines() if path.exists() else []))]
+    usual = {key for key in _ROW if 2 * sum(key in row for row in read) >= len(read)}
     rows: list[dict[str, Any]] = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
-        if row := _row(line):
+    for row in read:
+        if usual <= row.keys():
             while rows and rows[-1]["steps"] > row["steps"] - row["length"]:
                 rows.pop()
             rows.append(row)
@@ -67,11 +69,10 @@ def read_history(path: Path) -> list[dict[str, Any]]:
 def _row(line: bytes) -> dict[str, Any] | None:
     try:
         row = json.loads(line)
-        return (
-            row if 0 < row["length"] <= row["steps"] < 2**53 and not _mistyped(row, _ROW) else None
-        )
+        is_valid = 0 < row["length"] <= row["steps"] < 2**53 and not _mistyped(row, _ROW)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
+    return row if is_valid else None
 
 
 def _mistyped(values: dict[str, Any], types: dict[str, Any]) -> str | None:
