@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,12 @@ from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 from otil_ros.ros.base import OtilNode
+from otil_ros.ros.frames import Frames
 from otil_ros.ros.subscriptions import Subscription, publishers
+from otil_ros.vision.binding import encoder_bytes
+
+if TYPE_CHECKING:
+    from otil_ros.ros.cameras import CameraFeed
 
 DISCOVERY = 4.0  # Seconds for the graph to appear. DDS repeats a lost announcement after three.
 
@@ -53,7 +58,22 @@ class Listener:
         for key, signal in self.signals.items():
             hear = None if polled else partial(self._hear, key)
             self.follow(signal.spec.topic, signal.spec.type, hear, key in latched)
+        self.frames = Frames(node, layout.robot, self._hear)
+        self.cameras: CameraFeed | None = None
+        self.encode(encoder_bytes(layout))
         node.every(0.25, self._look_around)
+
+    def encode(self, encoder: bytes | None) -> None:
+        """From now on, read the cameras through this encoder, in another process."""
+        if encoder and not (self.cameras and self.cameras.encoder.to_bytes() == encoder):
+            from otil_ros.ros.cameras import CameraFeed
+
+            old, self.cameras = self.cameras, CameraFeed(self._node, self.sampler, encoder)
+            if old:
+                old.close()
+            for key in self.cameras.encoder.views:
+                self._subscriptions[key].close()
+            self.sampler.forget()
 
     def follow(
         self, topic: str, kind: str, callback: Callable[[bytes], None] | None, latched: bool = False
@@ -75,6 +95,8 @@ class Listener:
         """Hear what has come, and return the robot's time."""
         now = self.now()
         (then, wall), self._last_poll = self._last_poll, (now, time.time())
+        if self.cameras:
+            self._counts.update(self.cameras.poll(now))
         for key in self._polled:
             if taken := self._subscriptions[key].take():
                 self._counts[key] += len(taken)
@@ -101,6 +123,8 @@ class Listener:
                 names = sorted(offer.node_name for offer in self._subscriptions[each].offers)
                 topic = self._subscriptions[each].topic
                 return f"the publishers of {topic} ({', '.join(names)}) disagree: {conflict}"
+        if self.cameras and (ended := self.cameras.problem()):
+            return ended
         return self._clock.problem(steady) or self.sampler.problem(now, key)
 
     def diagnosis(self, key: str | None = None) -> str | None:
@@ -110,6 +134,8 @@ class Listener:
         return next(filter(None, causes), problem)
 
     def _cause(self, key: str, is_lacking: bool) -> str | None:
+        if self.frames.is_derived(key):
+            return self.frames.cause(key) if is_lacking else None
         node, spec = self._node, self.signals[key].spec
         topic, ends = node.resolve_topic_name(spec.topic), publishers(node, spec.topic)
         is_state = key in self._conflicts
@@ -137,6 +163,7 @@ class Listener:
             raise OtilError(diagnosis)
 
     def _look_around(self) -> None:
+        self.frames.refresh()
         for subscription in self._subscriptions.values():
             subscription.refresh()
         if time.monotonic() - self._started > DISCOVERY:

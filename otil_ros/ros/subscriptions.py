@@ -43,10 +43,19 @@ class Subscription:
 
     def __post_init__(self) -> None:
         self._handle: Any = None
+        self._is_closed = False
         self.refresh()
+
+    def close(self) -> None:
+        """Receive no more, and only keep `offers`."""
+        if not self._is_closed:
+            self.node.destroy_subscription(self._handle)
+        self._is_closed = True
 
     def refresh(self) -> None:
         self.offers = publishers(self.node, self.topic)
+        if self._is_closed:
+            return
         qos = suited_qos(self.offers, self.depth, self.latched)
         if self._handle:
             if not self.offers or qos == self._handle.qos_profile:
@@ -58,6 +67,8 @@ class Subscription:
 
     def take(self) -> list[tuple[bytes, float]]:
         """The messages that wait, each with the wall time at which it came, or 0 if unknown."""
+        if self._is_closed:
+            return []
         found, subscription = [], self._handle
         with subscription.handle:
             while taken := subscription.handle.take_message(subscription.msg_type, True):
