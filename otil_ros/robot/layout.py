@@ -1,9 +1,9 @@
 """Where each number of a robot goes in its state and command vectors."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 from otil_ros.robot.coordinate import Coordinate, Kind
+from otil_ros.robot.lookup import Lookup
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.signals import as_measured, make_signal
 from otil_ros.robot.signals.base import Signal
-from otil_ros.robot.spec import ActionSpec, Robot, StateSpec, TopicSpec
+from otil_ros.robot.spec import ActionSpec, Robot, TopicSpec
 
 MAX_WIDTH = 20_000
 _GRIPPER = re.compile("grip|finger|knuckle|jaw|claw", re.IGNORECASE)
@@ -51,9 +52,7 @@ class Layout:
             self._add(as_measured(self._signal(spec), commands, robot)) for spec in robot.state
         ]
         self.sensed = len(self.coordinates)
-        self._places: dict[str, list[int]] = {}
-        for place, each in enumerate(self.coordinates):
-            self._places.setdefault(each.topic, []).append(place)
+        self._lookup = Lookup(robot, self.coordinates.copy())
         self.action = [self._add(signal) for signal in commands]
         self.action_coordinates = self.coordinates[self.sensed :]
         self.names = [each.name for each in self.coordinates]
@@ -84,12 +83,13 @@ class Layout:
         sources: list[int] = []
         origins: list[int] = []
         for spec, channel in zip(self.robot.state, self.state, strict=True):
+            named = partial(self._lookup.named, spec, channel.places)
             for name, limits in spec.bounds.items():
-                self.bounds[:, self._named(channel, name)] = np.c_[list(limits)]
-            angles = {place for name in spec.angles for place in self._named(channel, name)}
-            for place in channel.places:
+                self.bounds[:, named(name)] = np.c_[list(limits)]
+            angles = {place for name in spec.angles for place in named(name)}
+            found = self._lookup.origins(spec, channel.places)
+            for place, origin in zip(channel.places, found, strict=True):
                 reading = self.coordinates[place]
-                origin = self._origin(spec, reading)
                 plain = replace(reading, origin=self.coordinates[origin] if origin >= 0 else None)
                 forms = [plain]
                 if reading.wraps or place in angles:
@@ -120,10 +120,10 @@ class Layout:
                 place = origins[place]
 
     def _plan_action(self) -> None:
-        self.modes = np.array([spec.mode for spec, _ in self._commanded()], str)
+        commanded = self._commanded()
+        self.modes = np.array([spec.mode for spec, _ in commanded], str)
         self.is_position = self.modes == "position"
-        specs = [spec for spec, _ in self._commanded()]
-        self.is_goal = np.array([bool(spec.server) for spec in specs], bool)
+        self.is_goal = np.array([bool(spec.server) for spec, _ in commanded], bool)
         """The commands that go to a gripper's action. They may jump, and are sent seldom."""
         named = [bool(_GRIPPER.search(each.joint or "")) for each in self.action_coordinates]
         self.is_gripper = self.is_goal | np.array(named, bool)
@@ -138,7 +138,7 @@ class Layout:
                 raise OtilError(f"{name}: `low` ({low:g}) must be below `high` ({high:g})")
             if mode != "position" and not low <= stop <= high:
                 raise OtilError(f"{name}: `low` and `high` must allow its stop, {stop:g}")
-        self.measured = np.array([self._measured(*each) for each in self._commanded()], np.intp)
+        self.measured = np.array([self._lookup.measured(*each) for each in commanded], np.intp)
         """For each position command, the reading that measures it; else -1."""
         stepped = np.where(self.is_goal, -1, self.measured)
         self.anchors = np.array([self._in_state(place) for place in stepped], np.intp)
@@ -192,56 +192,6 @@ class Layout:
     def _commanded(self) -> list[tuple[ActionSpec, Coordinate]]:
         pairs = zip(self.robot.action, self.action, strict=True)
         return [(spec, each) for spec, channel in pairs for each in channel.signal.coordinates]
-
-    def _named(self, channel: Channel, name: str) -> list[int]:
-        """The readings that `bounds` or `angles` names: the entry's own, or else its topic's."""
-        everywhere = self._places.get(channel.signal.spec.key, [])
-        for places in (channel.places.tolist(), everywhere):
-            readings = {place: self.coordinates[place] for place in places}
-            if found := [
-                place
-                for place, each in readings.items()
-                if each.label in (name, f"{name}.position")
-                or (each.kind is Kind.RANGE and name == "ranges")
-            ]:
-                return found
-        have = ", ".join(dict.fromkeys(self.coordinates[place].label for place in everywhere))
-        raise OtilError(f"{channel.topic}: {name} is not among its numbers: {have}")
-
-    def _counterpart(self, key: str, like: Coordinate) -> int:
-        """The reading of a topic with the same name, or else the only one of the same meaning."""
-        readings = {place: self.coordinates[place] for place in self._places.get(key, [])}
-        for place, each in readings.items():
-            if each.label == like.label:
-                return place
-        same = {
-            each.label: place
-            for place, each in readings.items()
-            if like.axis and (each.kind, each.unit, each.axis) == (like.kind, like.unit, like.axis)
-        }
-        return same.popitem()[1] if len(same) == 1 else -1
-
-    def _origin(self, spec: StateSpec, reading: Coordinate) -> int:
-        if spec.relative_to is None:
-            return -1
-        key = self.robot.key_of(spec.relative_to)
-        origin = self._counterpart(key, reading)
-        is_orientation = reading.kind in (Kind.ANGLE, Kind.ORIENTATION)
-        if origin < 0 and not (is_orientation and key in self._places):
-            raise OtilError(f"{spec.topic}: `relative_to` needs {key}:{reading.label} in the state")
-        return origin
-
-    def _measured(self, spec: ActionSpec, command: Coordinate) -> int:
-        if spec.mode != "position" or not (spec.measured or command.joint):
-            return -1
-        keys = [self.robot.key_of(spec.measured)] if spec.measured else self._places
-        found = {key: at for key in keys if (at := self._counterpart(key, command)) >= 0}
-        if len(found) > 1:
-            raise OtilError(
-                f"{spec.topic}: {command.label} is on both {' and '.join(found)}; "
-                "name the one that follows this command under `measured`"
-            )
-        return next(iter(found.values()), -1)
 
     def per_action(self, key: str, default: float) -> Floats:
         """A key of the `action` entries, as one number for each coordinate of the command."""
@@ -312,9 +262,9 @@ class Layout:
     @property
     def signature(self) -> dict[str, Any]:
         """What a policy must have been trained for: the signals, their order and the rate."""
-        modes: Sequence[str] = self.modes.tolist()
-        return {
-            "rate": self.robot.rate,
-            "state": self.state_names,
-            "action": [f"{n} ({mode})" for n, mode in zip(self.action_names, modes, strict=True)],
-        }
+        action = []
+        for spec, each in self._commanded():
+            is_turn = each.kind is Kind.ANGLE and each.vector is not None
+            centre = f" from {[round(part, 3) + 0 for part in spec.centre]}" if is_turn else ""
+            action.append(f"{each.name} ({spec.mode}{centre})")
+        return {"rate": self.robot.rate, "state": self.state_names, "action": action}

@@ -80,6 +80,8 @@ def test_a_pose_is_commanded_and_measured_alike_and_stays_a_step_under_relative_
         assert command.signal.read(message)[1] == pytest.approx(values)
         readings = np.r_[rng.normal(size=3), tool.signal.read(flipped)[1]]
         assert layout.state_of(readings) @ layout.anchor_matrix == pytest.approx(values)
+    other = layout_of(variant(CARTESIAN, action={"orientation": [0, 1, 0, 0]}))
+    assert other.signature != layout.signature
     with pytest.raises(OtilError, match=r"half a turn .* \[0.0, 0.0, 0.0, 1.0\]"):
         tool.signal.read(pose([0, 0, 0]))
 
