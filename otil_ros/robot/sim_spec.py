@@ -1,9 +1,18 @@
 """The robot file's `sim`."""
 
 from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
 
 from otil_ros.robot.scene_spec import SceneSpec
 from otil_ros.robot.schema import Amounts, Factors, FiniteRange, Positive, RosName, Section
+
+Pixels = Annotated[int, Field(ge=16, le=4096)]
+
+
+def _fixed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
 
 
 class RandomiseSpec(Section):
@@ -24,14 +33,28 @@ class WheelsSpec(Section):
     separation: Positive
 
 
+class CameraSpec(Section):
+    name: str
+    size: tuple[Pixels, Pixels] = (320, 240)
+    rate: Annotated[Positive, Field(le=1000)] = 25.0
+    delay: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_a_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
 class SimSpec(Section):
     model: str
     task: str | None = None
     scene: SceneSpec | None = None
     bodies: dict[RosName, str] = {}
     joints: dict[str, str] = {}
+    frames: dict[str, str] = {}
+    cameras: dict[RosName, CameraSpec] = {}
     wheels: WheelsSpec | None = None
-    start: dict[str, FiniteRange] = {}
+    start: dict[str, Annotated[FiniteRange, BeforeValidator(_fixed)]] = {}
     randomise: RandomiseSpec = RandomiseSpec()
     fit: bool = True
 

@@ -11,7 +11,6 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.sim_spec import SimSpec
 from otil_ros.sim.parts import (
     JOINT_TRANSMISSIONS,
-    SLIDE,
     TENDON_TRANSMISSION,
     Joints,
     couplings,
@@ -21,7 +20,6 @@ from otil_ros.sim.parts import (
 
 BANDWIDTH = 60.0  # rad/s, of a servo that stands in for the robot's controller.
 FULL_FORCE_AT = 0.2  # rad or m of error, at most, at which such a servo gives all that it has.
-LEAD = {"hinge": 0.2, "slide": 0.05, "seconds": 0.2}  # How far an integrated target runs ahead.
 
 _DYN, _GAIN, _BIAS = mujoco.mjtDyn, mujoco.mjtGain, mujoco.mjtBias
 _INPUTS = {1: "position", 2: "velocity", 4: "effort"}  # By mjtCtrlInput.
@@ -80,8 +78,6 @@ class Actuators:
         self._matrix = np.zeros((len(modes), model.nu))
         self._matrix[:, self._controls] = lengths[used].T * inputs[:, 0]
         self._offsets = zeros[used] * inputs[:, 0] + inputs[:, 1]
-        slides = (self.joints.ids >= 0) & (model.jnt_type[self.joints.ids] == SLIDE)
-        self.leads = np.where(slides, LEAD["slide"], LEAD["hinge"])
         self._integrates = bool(self._integrated.any())
         self.targets = self._base = np.zeros(0)
 
@@ -157,7 +153,7 @@ class Actuators:
     def controls(self, data: mujoco.MjData, setpoints: Floats, step: float) -> Floats:
         """A row of controls for each row of `setpoints`, which last `step` seconds each."""
         if self._integrates:
-            lead = self.leads + LEAD["seconds"] * np.abs(setpoints[0])
+            lead = self.joints.leads(setpoints[0])
             measured = self.joints.positions(data)
             start = np.clip(self.targets, measured - lead, measured + lead)
             targets = start + step * setpoints.cumsum(axis=0)

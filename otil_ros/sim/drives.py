@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import mujoco
@@ -10,12 +11,10 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
-from otil_ros.robot.layout import Channel
-from otil_ros.robot.sim_spec import SimSpec
+from otil_ros.robot.motion import Motion
+from otil_ros.robot.signals.joints import JointTrajectory
 from otil_ros.robot.spec import ActionSpec
 from otil_ros.sim.parts import Joints
-
-_TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 
 
 class Drive:
@@ -51,12 +50,15 @@ class Drive:
         places, values = self._read(message)
         if not len(places):  # It is for another entry on this topic.
             return
-        require_finite(values)
-        newest = (self._queue[-1] if self._queue else self._held)[1]
-        if len(places) < len(newest):
-            values, given = newest.copy(), values
+        _require_finite(values)
+        if len(places) < len(self._stop):
+            values, given = self._newest().copy(), values
             values[places] = given
         self._queue.append((due, values))
+
+    def _newest(self) -> Floats:
+        command: Floats = (self._queue[-1] if self._queue else self._held)[1]
+        return command
 
     def assume(self, data: mujoco.MjData, message: Any, now: float) -> None:
         """Have a command in force at once, as though it had been for long."""
@@ -91,23 +93,61 @@ class Drive:
         return rows
 
 
-def require_finite(values: Floats) -> None:
-    if not math.isfinite(sum(values.ravel().tolist())):
+class TrajectoryDrive(Drive):
+    """A trajectory controller: a message replaces the last, and starts from the measured state."""
+
+    state = (*Drive.state, "_motion")
+
+    def __init__(self, spec: ActionSpec, joints: Joints, signal: JointTrajectory) -> None:
+        super().__init__(spec, joints, signal.read)
+        self._signal = signal
+        self._motion: Motion | None = None
+
+    def rest(self, data: mujoco.MjData) -> None:
+        super().rest(data)
+        self._motion = None
+
+    def hear(self, message: Any, due: float, clock: float) -> None:
+        motion = self._signal.motion(message, clock, self._stop)  # `_begin` fills in the start.
+        if len(motion.places):
+            has_start = len(motion.times) > len(message.points)
+            self._queue.append(
+                (due, (replace(motion, times=motion.times - clock + due), has_start))
+            )
+
+    def assume(self, data: mujoco.MjData, message: Any, now: float) -> None:
+        places, values = self._read(message)
+        held = self._held[1].copy()
+        held[places] = values
+        self._held = now, held
+
+    def blind_for(self, now: float) -> float:
+        return next((due - now for due, _ in self._queue if due > now + 1e-9), math.inf)
+
+    def setpoints(self, data: mujoco.MjData, ends: Floats, step: float) -> Floats:
+        middles, now = ends - step / 2, ends[0] - step
+        rows = self._follow(middles)
+        while self._queue and self._queue[0][0] < ends[0] - 1e-9:
+            due, (motion, has_start) = self._queue.popleft()
+            self._held = due, rows[0]
+            self._motion = self._begin(motion, data, due - now) if has_start else motion
+            before, rows = rows[0], self._follow(middles)
+            rows[0] += (before - rows[0]) * max(due - now, 0) / step
+        return rows
+
+    def _begin(self, motion: Motion, data: mujoco.MjData, wait: float) -> Motion:
+        positions, velocities = motion.positions.copy(), motion.velocities.copy()
+        velocities[0] = self.joints.velocities(data)[motion.places]
+        positions[0] = self.joints.positions(data)[motion.places] + wait * velocities[0]
+        return replace(motion, positions=positions, velocities=velocities)
+
+    def _follow(self, times: Floats) -> Floats:
+        rows = np.tile(self._held[1], (len(times), 1))
+        if self._motion:
+            rows[:, self._motion.places] = self._motion.at(times)
+        return rows
+
+
+def _require_finite(values: Floats) -> None:
+    if not math.isfinite(sum(values.tolist())):
         raise OtilError("it has a NaN or an infinity")
-
-
-def make_drive(model: mujoco.MjModel, sim: SimSpec, channel: Channel) -> Drive:
-    spec = channel.signal.spec
-    assert isinstance(spec, ActionSpec)
-    if spec.joints:
-        return Drive(spec, Joints(model, sim, spec.joints, spec.topic), channel.signal.read)
-    if spec.type not in _TWISTS or sim.wheels is None:
-        raise OtilError(f"{spec.topic}: the simulator takes `joints`, or a Twist with `sim.wheels`")
-    wheels, both = sim.wheels, np.arange(2)
-
-    def read(message: Any) -> tuple[Indices, Floats]:
-        twist = getattr(message, "twist", message)
-        turn = twist.angular.z * wheels.separation / 2
-        return both, np.array([twist.linear.x - turn, twist.linear.x + turn]) / wheels.radius
-
-    return Drive(spec, Joints(model, sim, [wheels.left, wheels.right], "sim.wheels"), read)

@@ -12,6 +12,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
+from otil_ros.sim.observation import Observation
 from otil_ros.sim.success import Success
 from otil_ros.sim.variation import Fit
 from otil_ros.sim.world import World
@@ -35,8 +36,8 @@ class SimEnv(gym.Env[Floats, Floats]):
         self.model, self.data = self.world.model, self.world.data
         success = layout.robot.success
         self.success = Success(success, self.model, self.data) if success else None
-        width = len(layout.state_names)
-        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (width,), np.float64)
+        self._observation = Observation(layout)
+        self.observation_space = self._observation.space
         self.action_space = gym.spaces.Box(layout.low, layout.high, dtype=np.float64)
 
     def reset(
@@ -84,10 +85,10 @@ class SimEnv(gym.Env[Floats, Floats]):
             info["is_success"] = not (failed or self.success.unmet())
         return state, float(info.get("is_success", 0)), failed, self._steps >= robot.steps, info
 
-    def _sense(self) -> Floats:
+    def _sense(self) -> Any:
         for channel, message in self.world.sense(self.world.time):
             self.sampler.hear(channel.signal.spec.key, message, self.world.time)
-        return self.layout.state_of(self.sampler.readings)
+        return self._observation(self.layout.state_of(self.sampler.readings))
 
 
 RobotEnv = SimEnv

@@ -9,9 +9,12 @@ import numpy as np
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
 from otil_ros.robot.sim_spec import SimSpec
+from otil_ros.robot.spec import StateSpec
 
 JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 TENDON_TRANSMISSION = int(mujoco.mjtTrn.mjTRN_TENDON)
+LEAD = {"hinge": 0.2, "slide": 0.05, "seconds": 0.2}  # See `Joints.leads`.
+_FIXED_FRAMES = ("map", "odom")
 FREE, SLIDE, HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{n}")) for n in ("FREE", "SLIDE", "HINGE")
 )
@@ -76,6 +79,13 @@ class Joints:
         self._gears = np.array([gear(model, at) for at in self.actuators[self._others]])
         self._qpos = model.jnt_qposadr[self.ids].astype(np.intp)
         self._dofs = model.jnt_dofadr[self.ids].astype(np.intp)
+        slides = (self.ids >= 0) & (model.jnt_type[self.ids] == SLIDE)
+        self._leads = np.where(slides, LEAD["slide"], LEAD["hinge"])
+
+    def leads(self, speeds: Floats) -> Floats:
+        """How far a target that is integrated from speeds may run ahead of each joint."""
+        leads: Floats = self._leads + LEAD["seconds"] * np.abs(speeds)
+        return leads
 
     def place(self, data: mujoco.MjData, value: float) -> None:
         """Set them, and the joints that equalities tie to them."""
@@ -142,6 +152,12 @@ class Frame:
         mujoco.mju_mat2Quat(quaternion, data.site_xmat[self.id])
         return data.site_xpos[self.id], quaternion
 
+    def pose_in(self, reference: "Frame", data: mujoco.MjData) -> tuple[Floats, Floats]:
+        back, position, quaternion = np.empty(7), np.empty(3), np.empty(4)
+        mujoco.mju_negPose(back[:3], back[3:], *reference.pose(data))
+        mujoco.mju_mulPose(position, quaternion, back[:3], back[3:], *self.pose(data))
+        return position, quaternion
+
     def rotation(self, data: mujoco.MjData) -> Floats:
         matrices: Floats = data.xmat if self.kind == "body" else data.site_xmat
         return matrices[self.id].reshape(3, 3)
@@ -152,3 +168,28 @@ class Frame:
         velocity = np.empty(6)
         mujoco.mj_objectVelocity(model, data, kind, self.id, velocity, 1)
         return velocity
+
+
+def named_frame(model: mujoco.MjModel, sim: SimSpec, name: str, place: str) -> Frame:
+    """A TF frame. Unless the model has them, `map` and `odom` are its world."""
+    name = sim.frames.get(name.lstrip("/"), name.lstrip("/"))
+    if name in _FIXED_FRAMES and max(index_of(model, k, name) for k in ("body", "site")) < 0:
+        name = "world"
+    return Frame(model, name, f"{place} (`sim.frames` maps the robot's names)")
+
+
+def frame_of(model: mujoco.MjModel, sim: SimSpec, key: str) -> Frame | None:
+    """The body or site that `sim.bodies` gives for a topic."""
+    bodies = {topic.lstrip("/"): body for topic, body in sim.bodies.items()}
+    return Frame(model, bodies[key], "sim.bodies") if key in bodies else None
+
+
+def ends_of(model: mujoco.MjModel, sim: SimSpec, spec: StateSpec) -> tuple[Frame, Frame] | None:
+    """The frame whose pose an entry of `state` has, and the frame that it is measured in."""
+    if spec.frame and spec.reference:
+        frame, reference = (
+            named_frame(model, sim, n, spec.topic) for n in (spec.frame, spec.reference)
+        )
+        return frame, reference
+    found = frame_of(model, sim, spec.key)
+    return found and (found, Frame(model, "world", spec.topic))

@@ -9,12 +9,12 @@ import numpy as np
 from otil_ros.arrays import Floats, Mask
 from otil_ros.robot.coordinate import Kind
 from otil_ros.robot.layout import Layout
-from otil_ros.sim.parts import FREE, Frame, Joints, couplings
-from otil_ros.sim.sensors import frame_of
+from otil_ros.sim.parts import FREE, Frame, Joints, couplings, ends_of
 
 SETTLE = 0.1  # Seconds.
 UNSEEN = 0.01  # The weight with which an axis that the state lacks stays as it is.
 STRIDE = 0.5  # rad or m: the most that one iteration moves a joint.
+_POSES = (Kind.POSITION, Kind.ANGLE, Kind.ORIENTATION)
 _ROTATED = [f"{axis}_axis.{part}" for axis in "xy" for part in "xyz"]
 
 
@@ -23,28 +23,41 @@ class SeenFrame:
     """A frame of which the state has some axes."""
 
     frame: Frame
+    reference: Frame
+    centre: Floats | None
+    """The orientation (w, x, y, z) that its rotation vector is from, if it has one."""
     places: dict[str, int] = field(default_factory=dict)
-    """The reading of each axis."""
+    """The reading of each axis. Those of a rotation vector are `rx`, `ry` and `rz`."""
 
     def error(self, data: mujoco.MjData, readings: Floats) -> tuple[Floats, Mask]:
-        """The move and turn to where the readings have it, and which of the six they tell."""
-        position, rotation = self.frame.pose(data)[0], self.frame.rotation(data)
+        """The move and turn to where the readings have it, along the reference's axes, and
+        which of the six they tell."""
+        position, quaternion = self.frame.pose_in(self.reference, data)
         error, seen, places = np.zeros(6), np.zeros(6, bool), self.places
-        for at, axis in enumerate("xyz"):
+        rotation, now = np.empty((3, 3)), np.append(position, np.zeros(3))
+        mujoco.mju_quat2Mat(rotation.ravel(), quaternion)
+        if self.centre is not None:
+            now[3:] = _turn(quaternion, self.centre)
+        for at, axis in enumerate(("x", "y", "z", "rx", "ry", "rz")):
             if axis in places:
-                error[at], seen[at] = readings[places[axis]] - position[at], True
+                error[at], seen[at] = readings[places[axis]] - now[at], True
         if places.keys() >= {*_ROTATED}:
             x, y = readings[[places[axis] for axis in _ROTATED]].reshape(2, 3)
-            turn = np.empty(4)
-            mujoco.mju_mat2Quat(
-                turn, (np.column_stack([x, y, np.cross(x, y)]) @ rotation.T).ravel()
-            )
-            mujoco.mju_quat2Vel(error[3:], turn, 1)
-            seen[3:] = True
+            wanted = np.empty(4)
+            mujoco.mju_mat2Quat(wanted, np.column_stack([x, y, np.cross(x, y)]).ravel())
+            error[3:], seen[3:] = _turn(wanted, quaternion), True
         elif "yaw" in places:
-            turn = readings[places["yaw"]] - np.arctan2(rotation[1, 0], rotation[0, 0])
-            error[5], seen[5] = np.angle(np.exp(1j * turn)), True
+            turn = readings[places["yaw"]] - math.atan2(rotation[1, 0], rotation[0, 0])
+            error[5], seen[5] = math.remainder(turn, math.tau), True
         return error, seen
+
+
+def _turn(to: Floats, start: Floats) -> Floats:
+    """The rotation vector between two quaternions, along the fixed axes."""
+    own, fixed = np.empty(3), np.empty(3)
+    mujoco.mju_subQuat(own, to, start)
+    mujoco.mju_rotVecQuat(fixed, own, start)
+    return fixed
 
 
 class Poser:
@@ -55,14 +68,24 @@ class Poser:
         assert sim
         self.joints: dict[int, int] = {}
         """The reading of each of the model's joints that has one."""
-        frames: dict[tuple[str, str | None], SeenFrame] = {}
+        frames: dict[str, SeenFrame] = {}
+        robot, specs = layout.robot, {spec.key: spec for spec in layout.robot.state}
+        centres = {
+            robot.key_of(spec.measured): np.roll(spec.centre, 1)
+            for spec in robot.action
+            if spec.measured
+        }
         for place, each in enumerate(layout.coordinates[: layout.sensed]):
             if each.joint and each.kind is Kind.POSITION:
                 if (joint := int(Joints(model, sim, [each.joint], each.topic).ids[0])) >= 0:
                     self.joints[joint] = place
-            elif each.axis and each.is_pose and (frame := frame_of(model, sim, each.topic)):
-                seen = frames.setdefault((each.topic, each.frame), SeenFrame(frame))
-                seen.places[each.axis] = place
+            elif (
+                each.axis
+                and each.kind in _POSES
+                and (ends := ends_of(model, sim, specs[each.topic]))
+            ):
+                seen = frames.setdefault(each.topic, SeenFrame(*ends, centres.get(each.topic)))
+                seen.places["r" * (each.kind is Kind.ANGLE and not each.wraps) + each.axis] = place
         self.frames = list(frames.values())
         tied = couplings(model, list(self.joints))
         self._qpos = model.jnt_qposadr[list(tied)]
@@ -80,7 +103,7 @@ class Poser:
         for seen in self.frames:
             if (mocap := model.body_mocapid[model.body_rootid[seen.frame.body]]) >= 0:
                 self._move_mocap(data, mocap, seen, readings)
-        for _ in range(50 * bool(self.frames)):
+        for _ in range(50 * bool(self.frames and self.unknown.any())):
             move = self._towards(data, readings)
             largest = np.abs(move).max(initial=0)
             if largest < 1e-6:
@@ -108,11 +131,12 @@ class Poser:
         data.qvel[:] = 0
 
     def _move_mocap(self, data: mujoco.MjData, at: int, seen: SeenFrame, readings: Floats) -> None:
-        turn = seen.error(data, readings)[0][3:]
+        axes = seen.reference.rotation(data)
+        turn = axes @ seen.error(data, readings)[0][3:]
         own = data.xmat[self._model.body_rootid[seen.frame.body]].reshape(3, 3).T @ turn
         mujoco.mju_quatIntegrate(data.mocap_quat[at], own, 1)
         mujoco.mj_kinematics(self._model, data)
-        data.mocap_pos[at] += seen.error(data, readings)[0][:3]
+        data.mocap_pos[at] += axes @ seen.error(data, readings)[0][:3]
         mujoco.mj_kinematics(self._model, data)
 
     def _towards(self, data: mujoco.MjData, readings: Floats) -> Floats:
@@ -121,8 +145,10 @@ class Poser:
         mujoco.mj_comPos(model, data)
         jacobians, errors = np.zeros((len(self.frames), 6, model.nv)), []
         for seen, jacobian in zip(self.frames, jacobians, strict=True):
-            position = seen.frame.pose(data)[0]
-            mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], position, seen.frame.body)
+            position, both = seen.frame.pose(data)[0], np.empty((2, 2, 3, model.nv))
+            for frame, (linear, angular) in zip((seen.frame, seen.reference), both, strict=True):
+                mujoco.mj_jac(model, data, linear, angular, position, frame.body)
+            jacobian[:] = (seen.reference.rotation(data).T @ (both[0] - both[1])).reshape(6, -1)
             error, told = seen.error(data, readings)
             jacobian[~told] *= UNSEEN
             errors.append(error)

@@ -7,9 +7,10 @@ import mujoco
 import numpy as np
 
 from otil_ros.errors import OtilError
+from otil_ros.robot.entries import SCAN
 from otil_ros.robot.layout import Channel, Layout
-from otil_ros.robot.sim_spec import SimSpec
-from otil_ros.sim.parts import Frame, Joints
+from otil_ros.sim.lidar import Lidar
+from otil_ros.sim.parts import Frame, Joints, ends_of
 from otil_ros.sim.variation import Variation
 
 Sensor = Callable[[mujoco.MjData, Variation], Any]
@@ -21,21 +22,23 @@ def make_sensor(model: mujoco.MjModel, layout: Layout, channel: Channel) -> Sens
     spec, sim = channel.signal.spec, layout.robot.sim
     assert sim
     message = channel.signal.kind.blank()
+    specs = [each for each in layout.robot.state if each.key == spec.key]
     if spec.type == "sensor_msgs/msg/JointState":
-        names = [name for s in layout.robot.state if s.key == spec.key for name in s.joints]
-        return _joint_sensor(message, Joints(model, sim, list(dict.fromkeys(names)), spec.topic))
-    if spec.type not in _POSES:
-        raise OtilError(f"{spec.topic}: the simulator gives JointState, Odometry and PoseStamped")
-    frame = frame_of(model, sim, spec.key)
-    if frame is None:
-        raise OtilError(f"sim.bodies must name the body or site whose pose {spec.topic} gives")
-    return _pose_sensor(message, model, frame)
-
-
-def frame_of(model: mujoco.MjModel, sim: SimSpec, key: str) -> Frame | None:
-    """The body or site whose pose a topic gives."""
-    bodies = {topic.lstrip("/"): body for topic, body in sim.bodies.items()}
-    return Frame(model, bodies[key], "sim.bodies") if key in bodies else None
+        names = dict.fromkeys(name for each in specs for name in each.joints)
+        return _joint_sensor(message, Joints(model, sim, list(names), spec.topic))
+    if spec.type not in (*_POSES, SCAN):
+        raise OtilError(
+            f"{spec.topic}: the simulator gives JointState, Odometry, PoseStamped, LaserScan, "
+            "images and frames"
+        )
+    ends = ends_of(model, sim, specs[0])
+    if ends is None:
+        raise OtilError(f"sim.bodies must name the body or site that {spec.topic} comes from")
+    if spec.type == SCAN:
+        return Lidar(model, ends[0], specs, message)
+    odometry = "odom" if hasattr(message, "twist") else None
+    message.header.frame_id = specs[0].reference or odometry or "world"
+    return _pose_sensor(message, model, *ends)
 
 
 def _joint_sensor(message: Any, joints: Joints) -> Sensor:
@@ -51,16 +54,16 @@ def _joint_sensor(message: Any, joints: Joints) -> Sensor:
     return read
 
 
-def _pose_sensor(message: Any, model: mujoco.MjModel, frame: Frame) -> Sensor:
+def _pose_sensor(message: Any, model: mujoco.MjModel, frame: Frame, reference: Frame) -> Sensor:
     is_odometry = hasattr(message, "twist")
     pose = message.pose.pose if is_odometry else message.pose
-    message.header.frame_id = "odom" if is_odometry else "world"
     if is_odometry:
         message.child_frame_id = frame.name
+    in_world = reference.name == "world"
     p, q, turned = pose.position, pose.orientation, np.empty(4)
 
     def read(data: mujoco.MjData, variation: Variation) -> Any:
-        position, turned[:] = frame.pose(data)
+        position, turned[:] = frame.pose(data) if in_world else frame.pose_in(reference, data)
         if variation.noise:
             errors = variation.errors(6)
             position = position + errors[:3]

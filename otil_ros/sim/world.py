@@ -2,9 +2,10 @@
 
 import copy
 import math
+import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
@@ -14,12 +15,16 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.messages import set_time
 from otil_ros.sim.actuators import Actuators
-from otil_ros.sim.drives import make_drive
+from otil_ros.sim.controllers import make_drive
 from otil_ros.sim.parts import FREE, Joints, lookup
 from otil_ros.sim.posing import Poser
 from otil_ros.sim.scene import add_scene
 from otil_ros.sim.sensors import make_sensor
 from otil_ros.sim.variation import Dynamics, Fit, Variation
+from otil_ros.vision.binding import cameras
+
+if TYPE_CHECKING:
+    from otil_ros.sim.cameras import Cameras
 
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
@@ -47,7 +52,7 @@ class World:
             raise OtilError(f"the robot file of {robot.name} has no `sim` section, so no simulator")
         self.layout, self.spec = layout, robot.sim
         try:
-            source = mujoco.MjSpec.from_file(str(self.spec.path))
+            source = mujoco.MjSpec.from_file(os.fsencode(self.spec.path))
             if self.spec.scene:
                 add_scene(source, self.spec.scene)
             self._connect(source.compile())
@@ -64,7 +69,13 @@ class World:
         self.sensors = {
             channel.signal.spec.key: (channel, make_sensor(self.model, layout, channel))
             for channel in layout.state
+            if channel.signal.spec.key not in cameras(layout)
         }
+        self.cameras: Cameras | None = None
+        if cameras(layout):
+            import otil_ros.sim.cameras  # It loads OpenCV and SciPy.
+
+            self.cameras = otil_ros.sim.cameras.Cameras(self)
         self._numbers = {id(channel): at for at, channel in enumerate(layout.action)}
         self.time = 0.0
         """Seconds since the reset."""
@@ -72,7 +83,7 @@ class World:
 
     def _connect(self, model: mujoco.MjModel) -> None:
         self.model = model
-        self.drives = [make_drive(model, self.spec, channel) for channel in self.layout.action]
+        self.drives = [make_drive(model, self.layout, channel) for channel in self.layout.action]
         modes = {name: drive.mode for drive in self.drives for name in drive.joints.names}
         if len(modes) < sum(len(drive.joints.names) for drive in self.drives):
             raise OtilError("the simulator takes one command for a joint, and `action` has two")
@@ -94,6 +105,8 @@ class World:
         for name, limits in self.spec.start.items():
             self.place(name, rng.uniform(*limits))
         self.time = 0.0
+        if self.cameras:
+            self.cameras.reset(rng)
         self.rest()
 
     def place(self, name: str, value: float) -> None:
@@ -134,6 +147,8 @@ class World:
         if state.shape != (len(self.layout.state_names),) or not np.isfinite(state).all():
             raise OtilError(f"a state is {len(self.layout.state_names)} finite numbers")
         self.poser.pose(self.data, self.layout.readings_of(state))
+        if self.cameras:
+            self.cameras.pose(state)
         self.data.qvel[:] = 0
         self.rest()
 
@@ -190,7 +205,7 @@ class World:
         messages = [(c, read(data, self.variation)) for c, read in self.sensors.values()]
         for _, message in messages:
             set_time(message.header.stamp, now)
-        return messages
+        return messages + self.cameras.sense(now) if self.cameras else messages
 
     def snapshot(self) -> Snapshot:
         physics = np.empty(mujoco.mj_stateSize(self.model, _STATE))
