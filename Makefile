@@ -5,6 +5,8 @@ UV := uv==0.14.0
 
 # The wheels set this mark for one environment; it must not leak into another.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# Packages are installed with no bytecode. If none is written later, each start is thrice as slow.
+unexport PYTHONDONTWRITEBYTECODE
 
 # A sourced ROS 2 is used as it is, with its own Python. Without one, the wheels are installed.
 ROS := $(or $(ROS_DISTRO),wheels)
@@ -37,4 +39,5 @@ else
 	$(BIN)/python -m pip install --no-compile -r requirements/base.txt -r requirements/ros-wheels.txt
 	$(BIN)/python -m pip install --no-deps --no-build-isolation -e .
 endif
+	$(BIN)/python requirements/warm.py
 	touch $(VENV)/COLCON_IGNORE $@

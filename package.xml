@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>action_msgs</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
@@ -15,18 +17,21 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>launch_xml</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
-  <!-- Some of these are older than setup.py asks, and mcap, POT, safetensors and zstandard have no
-       rosdep key. `make setup` adds what is lacking. -->
+  <!-- Some of these are older than setup.py asks, and av, mcap, onnx, safetensors and zstandard
+       are not listed. `make setup` adds what is lacking. -->
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-imageio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-pytorch-pip</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>

@@ -26,7 +26,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     # otil_ros/config is a link to config/, so the presets are found with or without ROS.
-    package_data={NAME: ["py.typed", "config/*", "report/*.html"]},
+    package_data={NAME: ["py.typed", "config/*", "report/*.html", "report/*.css", "report/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -35,22 +35,30 @@ setup(
     ],
     install_requires=[
         *(line for line in ROBOT.read_text().splitlines() if not line.startswith("#")),
+        "av",
         "gymnasium>=1.0",
         "imageio",  # Gymnasium's MuJoCo tasks import it.
         "matplotlib>=3.7",
         "mujoco>=3.2",
+        "onnx",
+        "opencv-python-headless>=4.8",
         "tensorboard",
         "torch>=2.4",
         "tqdm",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==9.1.2", *(f"ros-{name}==5.5.1" for name in MESSAGES)],
+        "camera": ["huggingface-hub", "onnxruntime", "onnxscript", "timm>=1.0.16", "transformers"],
+        "lerobot": ["pyarrow"],
         "minari": ["minari[hdf5]>=0.5"],
         "test": [
             "pytest",
             "pytest-rerunfailures",
             "pytest-xdist",
             "hypothesis",
+            "onnxruntime; python_version < '3.15'",
+            "POT",
+            "pyarrow",
             "stable-baselines3",
         ],
     },

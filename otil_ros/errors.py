@@ -1,5 +1,14 @@
 """The errors that users see."""
 
+_ROS = "source ROS 2, or install the `ros` extra"
+_CAMERA = "install the `camera` extra"
+_FIXES = {
+    **dict.fromkeys(("rclpy", "rcl_interfaces", "std_srvs", "diagnostic_msgs"), _ROS),
+    **dict.fromkeys(("onnxruntime", "onnxscript", "timm", "huggingface_hub"), _CAMERA),
+    "cv2": "run `pip install opencv-python-headless`",
+    "pyarrow": "install the `lerobot` extra",
+}
+
 
 class OtilError(ValueError):
     """Input that cannot be used. The message names the cause and is shown with no traceback."""
@@ -16,7 +25,10 @@ class DamagedError(OtilError):
 
 
 def explain(error: Exception) -> str:
-    """One line for an OtilError, or for a file that cannot be read or written."""
+    """One line for an OtilError, a file that cannot be read or written, or a missing package."""
+    if isinstance(error, ModuleNotFoundError):
+        name = str(error.name).partition(".")[0]
+        return f"{error.name} is not installed: {_FIXES.get(name, 'run `pip install .`')}"
     if isinstance(error, OSError) and error.strerror:
         return readable(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
     return readable(error)

@@ -38,11 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     args = parser.parse_args(arguments)
     try:
         args.run(args)
-    except (OtilError, OSError) as error:
+    except (OtilError, OSError, ModuleNotFoundError) as error:
         sys.exit(f"error: {explain(error)}")
-    except ModuleNotFoundError as error:
-        is_ros = str(error.name).startswith(("rcl", "diagnostic_msgs", "std_srvs"))
-        fix = "source ROS 2, or install the `ros` extra" if is_ros else "run `pip install .`"
-        sys.exit(f"error: {error.name} is not installed: {fix}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -87,10 +87,17 @@ def with_paths(robot: Robot, convert: Callable[[str], str]) -> Robot:
     if robot.lerobot and robot.lerobot.dataset:
         lerobot = robot.lerobot.model_copy(update={"dataset": convert(robot.lerobot.dataset)})
         robot = robot.model_copy(update={"lerobot": lerobot})
+    state = [  # Any other backbone is a name on the model hub.
+        entry.model_copy(update={"backbone": convert(entry.backbone)})
+        if entry.backbone and entry.backbone.startswith((".", "~", "/"))
+        else entry
+        for entry in robot.state
+    ]
     sim = robot.sim
     if sim and Path(sim.model).suffix:
         sim = sim.model_copy(update={"model": convert(sim.model)})
-    return robot.model_copy(update={"sim": sim, "definitions": [*map(convert, robot.definitions)]})
+    definitions = [*map(convert, robot.definitions)]
+    return robot.model_copy(update={"state": state, "sim": sim, "definitions": definitions})
 
 
 def validated(schema: type[Schema], data: dict[str, Any], source: str) -> Schema:

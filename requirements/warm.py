@@ -1,0 +1,13 @@
+"""Imports every module once, which compiles the kernels and the bytecode of what is used."""
+
+import importlib
+import pkgutil
+from contextlib import suppress
+
+import otil_ros
+from otil_ros.errors import OtilError
+
+for module in pkgutil.walk_packages(otil_ros.__path__, "otil_ros."):
+    if not module.name.endswith("__main__"):
+        with suppress(ImportError, OtilError):  # It belongs to an extra.
+            importlib.import_module(module.name)
