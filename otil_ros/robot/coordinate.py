@@ -1,8 +1,12 @@
 """What one number of a robot means."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
+
+GRIPPER_JOINT = re.compile("grip|finger|knuckle|jaw|claw", re.IGNORECASE)
+"""The names of a gripper's joints: no message tells which they are."""
 
 
 class Kind(Enum):

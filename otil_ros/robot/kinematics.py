@@ -1,5 +1,6 @@
 """A body's pose from the joints, through `sim.model`. Only this part of a robot needs MuJoCo."""
 
+import os
 from functools import partial
 from typing import Any
 
@@ -26,12 +27,12 @@ class Chain:
         if robot.sim is None:
             raise OtilError(f"the robot file needs `sim.model`, to tell where {frame} is")
         try:
-            model = self._model = mujoco.MjModel.from_xml_path(str(robot.sim.path))
+            model = self._model = mujoco.MjModel.from_xml_path(os.fsencode(robot.sim.path))
         except ValueError as error:
             raise OtilError(
                 f"sim.model {robot.sim.path}: {' '.join(str(error).split())}"
             ) from error
-        self._data = mujoco.MjData(model)
+        self._data, self._renamed = mujoco.MjData(model), robot.sim.frames
         if reference is None:
             root = model.body(model.body_rootid[self._find(frame)[1]])
             reference = root.name if root.dofnum[0] >= 6 else "world"
@@ -48,7 +49,7 @@ class Chain:
 
     def _find(self, name: str) -> tuple[Any, int]:
         """Its place in the data, and its body."""
-        model = self._model
+        model, name = self._model, self._renamed.get(name, name)
         if (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name)) >= 0:
             return self._data.body(body), body
         if (site := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, name)) >= 0:

@@ -1,6 +1,5 @@
 """Where each number of a robot goes in its state and command vectors."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
-from otil_ros.robot.coordinate import Coordinate, Kind
+from otil_ros.robot.coordinate import GRIPPER_JOINT, Coordinate, Kind
 from otil_ros.robot.lookup import Lookup
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.signals import as_measured, make_signal
@@ -18,7 +17,6 @@ from otil_ros.robot.signals.base import Signal
 from otil_ros.robot.spec import ActionSpec, Robot, TopicSpec
 
 MAX_WIDTH = 20_000
-_GRIPPER = re.compile("grip|finger|knuckle|jaw|claw", re.IGNORECASE)
 _HALVES: tuple[Literal["cos", "sin"], ...] = ("cos", "sin")
 
 
@@ -125,7 +123,7 @@ class Layout:
         self.is_position = self.modes == "position"
         self.is_goal = np.array([bool(spec.server) for spec, _ in commanded], bool)
         """The commands that go to a gripper's action. They may jump, and are sent seldom."""
-        named = [bool(_GRIPPER.search(each.joint or "")) for each in self.action_coordinates]
+        named = [bool(GRIPPER_JOINT.search(each.joint or "")) for each in self.action_coordinates]
         self.is_gripper = self.is_goal | np.array(named, bool)
         self._plan_vectors()
         self.low = self.per_action("low", -np.inf)

@@ -25,14 +25,16 @@ def frame_entry(keys: dict[str, Any]) -> dict[str, Any]:
     if frame == reference:
         raise ValueError(f"`frame` and `reference` are both {frame}")
     parts = [str(source["topic"]).lstrip("/"), _token(reference), _token(frame)]
-    whole = {"fields": ["position", "orientation"]} | {k: v for k, v in keys.items() if v}
-    return keys | {
+    picks = {key: _in_pose(keys[key]) for key in ("fields", "angles", "bounds") if keys.get(key)}
+    return {
+        **keys,
+        "fields": ["pose.position", "pose.orientation"],
+        **picks,
         "topic": "/".join(parts),
         "type": POSE,
         "source": source,
         "frame": frame,
         "reference": reference,
-        **{key: _in_pose(whole[key]) for key in ("fields", "angles", "bounds") if key in whole},
     }
 
 
