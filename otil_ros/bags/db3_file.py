@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from otil_ros.bags.topics import Bag, Times, Topic
-from otil_ros.errors import OtilError
+from otil_ros.errors import DamagedError
 
 WINDOW = 2**16
 # One text for many rows comes out several times faster than the rows do.
@@ -42,16 +42,21 @@ def read_db3(db: sqlite3.Connection, name: str) -> Bag:
         last = int(found[0, -1])
     rows, keys, times = np.hstack(parts)
     for key, topic, kind in listed:
+        own = rows[keys == key]
         bag.topics[str(topic)] = Topic(
-            str(kind), times[keys == key], partial(_fetch, db, rows[keys == key])
+            str(kind), times[keys == key], partial(_fetch, db, name, own), partial(_where, own)
         )
     return bag
 
 
-def _fetch(db: sqlite3.Connection, rows: Times, at: int) -> bytes:
+def _where(rows: Times, at: int) -> tuple[int, ...]:
+    return (int(rows[at]),)
+
+
+def _fetch(db: sqlite3.Connection, name: str, rows: Times, at: int) -> bytes:
     try:
         return bytes(
             *db.execute("SELECT data FROM messages WHERE id = ?", (int(rows[at]),)).fetchone()
         )
     except (sqlite3.DatabaseError, TypeError) as error:
-        raise OtilError("a message lies in a damaged part of the file") from error
+        raise DamagedError(name, "a message cannot be read") from error

@@ -6,6 +6,7 @@ index after each chunk, and opens a chunk only for a message that is asked for.
 
 import io
 import struct
+import zlib
 from array import array
 from collections import defaultdict
 from functools import lru_cache, partial
@@ -20,35 +21,37 @@ from mcap.records import Channel, Chunk, Schema
 from mcap.stream_reader import get_chunk_data_stream
 
 from otil_ros.bags.topics import Bag, Times, Topic, joined
-from otil_ros.errors import OtilError
+from otil_ros.errors import DamagedError
 
 MAGIC = b"\x89MCAP0\r\n"
 MAX_CHUNK = 2**31
 _HEAD = struct.Struct("<BQ")  # A record's opcode and length.
 _MESSAGE = struct.Struct("<HIQQ")  # Its channel, sequence, and log and publish times.
+_START = struct.Struct("<BQH4xQ8x")  # Both, with only the channel and the log time.
 _CHUNK = struct.Struct("<QQQII")  # Up to the length of its compression's name.
 _DAMAGE = (McapError, struct.error, zstandard.ZstdError, RuntimeError, ValueError, KeyError)
 _FILE = 0  # In place of a chunk's position: the message lies in the file itself.
 
 
 class McapFile:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, name: str) -> None:
         if file.read(len(MAGIC)) != MAGIC:
             raise ValueError("it is not an mcap file")
-        self._file = file
+        self._file, self._name = file, name
         self._schemas: dict[int, Schema] = {}
         self._channels: dict[int, Channel] = {}
         # For each channel: the time, the chunk and the offset in it, of each message.
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
         self._opened = lru_cache(maxsize=4)(self._open)
+        self._sound: dict[int, bool] = {}  # For each chunk that was checked against its CRC.
         self._is_whole = True
         try:
             self._scan(file, _FILE, len(MAGIC))
         except _DAMAGE:
             self._is_whole = False
 
-    def bag(self, name: str) -> Bag:
-        bag = Bag(cut_off=[] if self._is_whole else [name])
+    def bag(self) -> Bag:
+        bag = Bag(cut_off=[] if self._is_whole else [self._name])
         parts: defaultdict[str, list[Topic]] = defaultdict(list)
         for key, channel in self._channels.items():
             schema = self._schemas.get(channel.schema_id)
@@ -58,7 +61,8 @@ class McapFile:
             elif schema and schema.encoding == "ros2msg":
                 bag.definitions[kind] = schema.data.decode(errors="replace")
             places = np.frombuffer(self._places[key], np.int64).reshape(-1, 3)
-            parts[channel.topic].append(Topic(kind, places[:, 0], partial(self._fetch, places)))
+            fetch, where = partial(self._fetch, key, places), partial(_where, places)
+            parts[channel.topic].append(Topic(kind, places[:, 0], fetch, where))
         bag.topics = {topic: joined(each) for topic, each in parts.items()}
         return bag
 
@@ -86,10 +90,10 @@ class McapFile:
                     latest = at
                 elif opcode == Opcode.SCHEMA:
                     schema = Schema.read(ReadDataStream(stream))
-                    self._schemas[schema.id] = schema
+                    self._schemas.setdefault(schema.id, schema)
                 elif opcode == Opcode.CHANNEL:
                     channel = Channel.read(ReadDataStream(stream))
-                    self._channels[channel.id] = channel
+                    self._channels.setdefault(channel.id, channel)
                 elif opcode == Opcode.FOOTER:
                     return
                 at += _HEAD.size + length
@@ -98,14 +102,16 @@ class McapFile:
                 self._note_chunk(latest, {})
 
     def _note_chunk(self, chunk: int, indexed: dict[int, Times]) -> None:
-        if indexed and indexed.keys() <= self._channels.keys():
-            for key, entries in indexed.items():
-                self._places[key].frombytes(np.insert(entries, 1, chunk, axis=1).tobytes())
-        else:  # It defines a channel, or has no index.
-            try:
-                self._scan(io.BytesIO(self._unpack(chunk)), chunk, 0)
-            except _DAMAGE:
+        self._file.seek(chunk + _HEAD.size)
+        first, last = struct.unpack("<qq", self._file.read(16))
+        fits = all(((first <= e[:, 0]) & (e[:, 0] <= last)).all() for e in indexed.values())
+        if not (indexed and fits and indexed.keys() <= self._channels.keys()):
+            try:  # It defines a channel, or has no index that can be trusted.
+                return self._scan(io.BytesIO(self._unpack(chunk)), chunk, 0)
+            except _DAMAGE:  # Its index still says which messages are lost.
                 self._is_whole = False
+        for key, entries in indexed.items() if fits else ():
+            self._places[key].frombytes(np.insert(entries, 1, chunk, axis=1).tobytes())
 
     def _unpack(self, chunk: int) -> bytes:
         self._file.seek(chunk + _HEAD.size)
@@ -120,18 +126,33 @@ class McapFile:
         if chunk == _FILE:
             return self._file, 0
         self._file.seek(chunk + _HEAD.size)
-        if _CHUNK.unpack(self._file.read(_CHUNK.size))[-1]:
-            return io.BytesIO(self._unpack(chunk)), 0
-        return self._file, chunk + _HEAD.size + _CHUNK.size + 8
+        *_, size, crc, is_packed = _CHUNK.unpack(self._file.read(_CHUNK.size))
+        first = chunk + _HEAD.size + _CHUNK.size + 8
+        if crc and not is_packed and chunk not in self._sound:
+            self._file.seek(first)
+            self._sound[chunk] = size <= MAX_CHUNK and zlib.crc32(self._file.read(size)) == crc
+        if not self._sound.get(chunk, True):
+            raise ValueError("its CRC differs")
+        if not is_packed:
+            return self._file, first
+        self._sound[chunk] = False  # So that one that fails is unpacked only once.
+        records = io.BytesIO(self._unpack(chunk))
+        del self._sound[chunk]
+        return records, 0
 
-    def _fetch(self, places: Times, at: int) -> bytes:
-        _, chunk, offset = places[at].tolist()
+    def _fetch(self, key: int, places: Times, at: int) -> bytes:
+        time, chunk, offset = places[at].tolist()
         try:
             stream, first = self._opened(chunk)
             stream.seek(first + offset)
-            opcode, length = _HEAD.unpack(stream.read(_HEAD.size))
-            if opcode != Opcode.MESSAGE or length > MAX_CHUNK:
+            opcode, length, channel, logged = _START.unpack(stream.read(_START.size))
+            is_there = opcode == Opcode.MESSAGE and channel == key and logged % 2**63 == time
+            if not is_there or not _MESSAGE.size <= length <= MAX_CHUNK:
                 raise ValueError("it is not where its index says")
-            return stream.read(length)[_MESSAGE.size :]
+            return stream.read(length - _MESSAGE.size)
         except (*_DAMAGE, OSError, OverflowError) as error:
-            raise OtilError("a message lies in a damaged part of the file") from error
+            raise DamagedError(self._name, "a message is not as it was written") from error
+
+
+def _where(places: Times, at: int) -> tuple[int, ...]:
+    return tuple(places[at, 1:].tolist())

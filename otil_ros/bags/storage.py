@@ -7,6 +7,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def open_bag(files: list[Path]) -> Iterator[Bag]:
     bag, failures = Bag(), []
     parts: defaultdict[str, list[Topic]] = defaultdict(list)
     with ExitStack() as stack:
-        for file in files:
+        for number, file in enumerate(files):
             try:
                 found = _open(file, stack)
             except (sqlite3.Error, zstandard.ZstdError, ValueError) as error:
@@ -38,14 +39,18 @@ def open_bag(files: list[Path]) -> Iterator[Bag]:
             bag.definitions |= found.definitions
             bag.cut_off += found.cut_off
             for name, topic in found.topics.items():
-                parts[name].append(topic)
+                parts[name].append(replace(topic, where=partial(_in_file, number, topic.where)))
         if len(failures) == len(files):
             raise Unreadable(failures[0])
         for name, each in parts.items():
             topic = joined(each)
             kind = re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", topic.type)  # As the first bags had it.
-            bag.topics[name] = Topic(kind, topic.times, partial(_inflated, topic.fetch))
+            bag.topics[name] = replace(topic, type=kind, fetch=partial(_inflated, topic.fetch))
         yield bag
+
+
+def _in_file(number: int, where: Callable[[int], tuple[int, ...]], at: int) -> tuple[int, ...]:
+    return number, *where(at)
 
 
 def _open(file: Path, stack: ExitStack) -> Bag:
@@ -61,7 +66,7 @@ def _open(file: Path, stack: ExitStack) -> Bag:
         shutil.copyfile(file, plain)
         shutil.copyfile(journal, f"{plain}-wal")
     if file.name.removesuffix(".zstd").endswith(".mcap"):
-        return McapFile(stack.enter_context(plain.open("rb"))).bag(file.name)
+        return McapFile(stack.enter_context(plain.open("rb")), file.name).bag()
     # `immutable` lets SQLite open a file in a read-only folder, but makes it skip the journal.
     address = f"{plain.absolute().as_uri()}?{'mode=rw' if has_journal else 'immutable=1'}"
     return read_db3(stack.enter_context(closing(sqlite3.connect(address, uri=True))), file.name)

@@ -1,79 +1,67 @@
-"""Turns a bag's receive times into the robot's time."""
-
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+"""Puts each message of a bag on the robot's clock, by the best evidence that the bag has."""
 
 import numpy as np
 
-from otil_ros.bags.topics import Bag, Times, Topic
-from otil_ros.errors import OtilError
-from otil_ros.robot.clock import FASTEST
-from otil_ros.robot.messages import message_type
+from otil_ros.arrays import Floats
+from otil_ros.bags.feed import SELDOM, Feed
+from otil_ros.bags.rewinds import undo_rewinds
+from otil_ros.bags.stamps import Clock, clock_of, extended, read_stamps
 
-GLANCE, CLOSE_LOOK = 30, 20_000  # How many of the headers are read at first, and if they differ.
-BREAK = 5.0  # Seconds of hole that end an episode. A jump of the clock counts as one.
-_CLOCK = "rosgraph_msgs/msg/Clock"
-
-
-@dataclass(frozen=True)
-class Timing:
-    received: Times = field(default_factory=lambda: np.empty(0, np.int64))
-    robot: Times = field(default_factory=lambda: np.empty(0, np.int64))
-    notes: tuple[str, ...] = ()
-
-    def __call__(self, times: Times) -> Times:
-        if not len(self.received):
-            return times
-        inside = np.clip(times, self.received[0], self.received[-1])
-        mapped = np.interp(inside - self.received[0], self.received - self.received[0], self.robot)
-        return mapped.round().astype(np.int64) + (times - inside)
+BREAK = 5.0  # Seconds of hole that end an episode. A jump of the robot's clock counts as one.
+TOGETHER = 0.0009  # Messages that are received within these seconds came in one burst.
+STREAM = 0.25  # Bursts are spread out only on a topic whose usual period is shorter than this.
 
 
-def timing_of(bag: Bag, clocks: list[tuple[Topic, Callable[[bytes], Any]]]) -> Timing:
-    """The first of the state's topics that has stamps tells the time; or else /clock does.
+def retime(feeds: list[Feed], sim_clock: Feed | None) -> list[str]:
+    """Move the feeds' times, and say what was amiss.
 
-    `clocks` pairs each topic that has a header with a function from its bytes to that stamp.
+    The recorder's own clock is mended first, and then each topic's delays are taken out. The
+    busiest state topic that has stamps tells the robot's time, or else /clock does.
     """
-    for topic in bag.topics.values():
-        if topic.type == _CLOCK:
-            clocks = [*clocks, (topic, lambda data: message_type(_CLOCK).decode(data).clock)]
-    for topic, read in clocks:
-        received, stamps = _stamps(topic, read, GLANCE)
-        if len(stamps) > 1 and np.ptp(stamps):
-            lag = (stamps - stamps[0]) - (received - received[0])
-            if np.ptp(lag) < 0.02 * np.ptp(received) + 1e8:
-                break
-            return _follow(*_stamps(topic, read, CLOSE_LOOK))
-    return Timing()
+    everything = [feed for feed in (*feeds, sim_clock) if feed and len(feed.times)]
+    for feed in everything:
+        feed.stamps = read_stamps(feed)
+    punctual = {feed for feed in everything if feed.stamps is feed.times}
+    notes = undo_rewinds(everything, punctual)
+    if notes:
+        punctual = set()
+    clocks = {feed: None if feed in punctual else clock_of(feed) for feed in everything}
+    states = sorted((feed for feed in everything if feed.is_state), key=lambda f: -len(f.times))
+    timekeepers = [
+        clocks[feed]
+        for feed in (*states, sim_clock)
+        if feed in clocks and (feed in punctual or clocks[feed])
+        if len(feed.times) > 2 * SELDOM * np.ptp(states[0].times) or feed is states[0]
+    ]
+    master = timekeepers[0] if timekeepers else None
+    for feed in everything:
+        clock = clocks[feed]
+        times = feed.times if feed in punctual else clock.undelayed() if clock else _spread(feed)
+        feed.stamps = None
+        feed.move(_robot_time(times, master) if master else times)
+    if master and master.jumps.any():
+        notes.append(f"its clock jumps {master.jumps.sum()} time(s), and an episode ends there")
+    if master and abs(master.pace - 1) > 0.02:
+        notes.append(f"timed by its headers, whose clock ran at {master.pace:.2f} of real time")
+    return notes
 
 
-def _stamps(topic: Topic, read: Callable[[bytes], Any], most: int) -> tuple[Times, Times]:
-    count, pairs = len(topic.times), []
-    for at in np.linspace(0, count - 1, min(most, count)).astype(int).tolist():
-        with suppress(OtilError):
-            stamp = read(topic.fetch(at))
-            pairs.append((topic.times[at], stamp.sec * 10**9 + stamp.nanosec))
-    table = np.array(pairs, np.int64).reshape(-1, 2)
-    received, stamps = table[table.all(axis=1)].T
-    return received, stamps
+def _robot_time(received: Floats, master: Clock) -> Floats:
+    made = master.made + 2 * BREAK * master.jumps.cumsum()
+    return extended(received, master.received[master.prompt], made[master.prompt], master.pace)
 
 
-def _follow(received: Times, stamps: Times) -> Timing:
-    wall, passed = np.diff(received), np.diff(stamps)
-    jumped = (passed < -1e8) | (passed > FASTEST * wall + 1e9)
-    pace = passed[~jumped].sum() / max(wall[~jumped].sum(), 1)
-    if jumped.mean() > 0.02 or pace <= 0:  # Several publishers, each with a clock of its own.
-        return Timing()
-    notes = (
-        [f"its clock jumps {jumped.sum()} time(s), and an episode ends there"]
-        if jumped.any()
-        else []
-    )
-    if abs(pace - 1) > 0.02:
-        notes.append(f"timed by its headers, whose clock ran at {pace:.2f} of real time")
-    elif not notes:
-        return Timing()
-    robot = np.append(0, np.where(jumped, int(2e9 * BREAK), passed).cumsum())
-    return Timing(received, np.maximum.accumulate(robot), tuple(notes))
+def _spread(feed: Feed) -> Floats:
+    """With no stamps: the messages of a burst were sent evenly, over the silence before it."""
+    times = feed.times
+    is_last = np.append(np.diff(times) > max(TOGETHER, min(feed.period / 4, 0.005)), True)
+    lasts = np.flatnonzero(is_last)
+    if len(lasts) == len(times) or len(lasts) < 4:
+        return times
+    sizes = np.diff(lasts, prepend=-1)
+    periods = np.diff(times[lasts], prepend=-np.inf) / sizes
+    if (usual := np.median(periods)) > STREAM:
+        return times
+    periods = np.where(periods <= 1.5 * usual, periods, usual)
+    later = np.repeat(lasts, sizes) - np.arange(len(times))
+    return np.minimum(times, np.repeat(times[lasts], sizes) - later * np.repeat(periods, sizes))

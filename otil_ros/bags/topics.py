@@ -16,7 +16,11 @@ class Topic:
     times: Times
     """When each message was received, in nanoseconds."""
     fetch: Callable[[int], bytes]
-    """The bytes of the message at an index of `times`. Damage raises an OtilError."""
+    """The bytes of the message at an index of `times`. Damage raises a DamagedError."""
+    where: Callable[[int], tuple[int, ...]] = lambda at: (at,)
+    """Sorts the messages of a bag in the order in which they were written."""
+    shuffled: bool = False
+    """Whether that order may differ from that of `times`."""
 
 
 @dataclass
@@ -40,9 +44,18 @@ def joined(parts: list[Topic]) -> Topic:
     order = np.argsort(times, kind="stable")
     firsts = np.cumsum([0, *(len(part.times) for part in parts)]).tolist()
 
-    def fetch(at: int) -> bytes:
+    def find(at: int) -> tuple[Topic, int]:
         at = int(order[at])
         part = bisect_right(firsts, at) - 1
-        return parts[part].fetch(at - firsts[part])
+        return parts[part], at - firsts[part]
 
-    return Topic(parts[0].type, times[order], fetch)
+    def fetch(at: int) -> bytes:
+        part, at = find(at)
+        return part.fetch(at)
+
+    def where(at: int) -> tuple[int, ...]:
+        part, at = find(at)
+        return part.where(at)
+
+    shuffled = not is_sorted or any(part.shuffled for part in parts)
+    return Topic(parts[0].type, times[order], fetch, where, shuffled)

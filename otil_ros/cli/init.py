@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from otil_ros.cli.common import result, seconds
+from otil_ros.errors import readable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,5 +29,5 @@ def run(args: argparse.Namespace) -> None:
         draft = Draft(survey(args.namespace, args.seconds))
         text = draft.text(args.namespace.strip("/") or "robot")
     else:
-        text = draft_from_bags([args.bag]).text(Path(args.bag).absolute().stem)
+        text = draft_from_bags([args.bag]).text(readable(Path(args.bag).absolute().stem))
     result(args, {"robot_file": text}, text)

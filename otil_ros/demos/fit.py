@@ -7,7 +7,7 @@ from pathlib import Path
 from otil_ros.bags.storage import Unreadable, open_bag
 from otil_ros.demos.draft import RATES, Draft
 from otil_ros.demos.lerobot.draft import LeRobotDraft
-from otil_ros.demos.load import load_demos
+from otil_ros.demos.load import read_demos
 from otil_ros.demos.sources import find_sources
 from otil_ros.demos.survey import Survey
 from otil_ros.errors import OtilError
@@ -34,7 +34,7 @@ def draft_from_bags(paths: Sequence[str | Path]) -> Draft | LeRobotDraft:
                 continue
             break
         draft.horizon = MAX_STEPS // max(RATES)
-        demos = load_demos(paths, validated(Robot, draft.robot(), "the draft"))
+        demos = read_demos(find_sources(paths), validated(Robot, draft.robot(), "the draft"))
         longest = max(demos.episodes, key=len)
         draft.horizon = math.ceil(len(longest) / draft.rate)
         if longest.timeline:  # In the robot's time, which may be simulated.

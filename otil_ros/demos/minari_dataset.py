@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from otil_ros.arrays import Floats
-from otil_ros.demos.npz import MAX_BYTES, with_outcomes
+from otil_ros.demos.npz import with_outcomes
+from otil_ros.demos.npz_arrays import MAX_BYTES
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 

@@ -1,5 +1,6 @@
 """Finds the bags, `.npz` files and Minari datasets at or under the paths that a user gives."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ class Source:
 
 
 def find_sources(paths: Sequence[str | Path]) -> list[Source]:
-    return [source for path in paths for source in _under(Path(path).expanduser())]
+    return [source for path in paths for source in _under(Path(os.path.expanduser(path)))]
 
 
 def _under(path: Path) -> list[Source]:

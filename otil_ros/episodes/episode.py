@@ -7,6 +7,7 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Mask
 from otil_ros.control.outcome import Outcome as Outcome
+from otil_ros.errors import readable
 from otil_ros.robot.sampler import Transition
 
 
@@ -18,6 +19,8 @@ class Timeline:
     rates: dict[str, float]
     gaps: dict[str, float]
     """The longest silence on each topic."""
+    absent: tuple[str, ...] = ()
+    """The topics on which the bag has no message at all."""
 
     @classmethod
     def of(cls, starts: Floats, period: float, arrivals: dict[str, Floats]) -> "Timeline":
@@ -25,7 +28,7 @@ class Timeline:
         during = {key: t[slice(*np.searchsorted(t, [first, end]))] for key, t in arrivals.items()}
         rates = {key: len(times) / (end - first) for key, times in during.items()}
         gaps = {k: float(np.diff(t, prepend=first, append=end).max()) for k, t in during.items()}
-        return cls(first, rates, gaps)
+        return cls(first, rates, gaps, tuple(key for key, t in arrivals.items() if not len(t)))
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ class Episode:
     corrections: Mask | None = None
     """The steps at which a person had taken over from the policy."""
     timeline: Timeline | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", readable(self.name))
 
     @classmethod
     def of(cls, steps: Sequence[Transition], outcome: Outcome = Outcome.TIMEOUT) -> "Episode":

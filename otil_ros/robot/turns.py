@@ -46,8 +46,8 @@ class Turns:
         self.seen = np.zeros(count, bool)
         """The readings that have wrapped."""
         self.apart = np.full(count, np.nan)
-        """What was added to the first value of each command, to put it on its joint's turn."""
-        self._added = np.zeros(count)
+        """What was added to the first value of each command, if that was past pi."""
+        self._added, self._is_astray = np.zeros(count), np.zeros(count, bool)
         self._is_unplaced = bool(self.declared.any())
 
     def sensed(self, places: Indices, values: Floats, readings: Floats) -> Floats:
@@ -85,8 +85,13 @@ class Turns:
         if (measured < 0).all():
             return self.sensed(places, values, readings)
         gap = np.where(measured >= 0, readings[measured] - values, 0.0)
-        turns = whole_turns(gap) * self.possible[measured]
-        self.apart[places] = np.where(np.isnan(self.apart[places] + gap), turns, self.apart[places])
+        turns = whole_turns(gap)
+        if (np.abs(gap - turns) > math.pi).any():  # In other units, a whole turn is only chance.
+            self._is_astray[places], self.apart[places] = True, 0
+        is_known = self.seen[measured] | self.declared[measured]
+        turns *= self.possible[measured] & (is_known | ~self._is_astray[places])
+        if (is_first := np.isnan(self.apart[places]) & ~np.isnan(gap)).any():
+            self.apart[places[is_first]] = (turns * (np.abs(values) > math.pi + _EDGE))[is_first]
         return values + turns
 
     def path(self, places: Indices, points: Floats, start: Floats) -> Floats:

@@ -98,7 +98,7 @@ def test_a_namespaced_bag_fits_a_relative_name_only(tmp_path):
 
 def test_idle_time_is_trimmed_and_reported(tmp_path):
     [episode] = read(write_bag(tmp_path, arm_messages(5, lambda t: ramp(t - 2))))
-    assert len(episode) == 20
+    assert len(episode) == 21  # The command reaches its last value a moment after the state.
     assert [note[:13] for note in episode.notes] == ["2.0 s of idle"] * 2
 
 
@@ -149,7 +149,7 @@ def test_turtlesim_has_its_start_trimmed_and_its_hole_reported(data):
     [episode] = read(data / "bags" / "turtlesim-jazzy", variant(BASE, state, action))
     assert episode.actions[0].tolist() == [2, 0]
     assert 150 <= len(episode) <= 160
-    assert "hole in the state from 14.2 s to 15.6 s" in episode.notes[0]
+    assert "hole in the state from 14.0 s to 15.6 s" in episode.notes[0]
     assert "trimmed from the start" in episode.notes[1]
 
 

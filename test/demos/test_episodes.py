@@ -20,7 +20,7 @@ def there_and_back(seconds):
 
 def test_attempts_are_parted_at_their_rests_and_the_ways_back_left_out(tmp_path):
     demos = read(tmp_path, arm_messages(24, there_and_back))
-    assert [len(episode) for episode in demos.episodes] == [20] * 3
+    assert [len(episode) for episode in demos.episodes] == [21] * 3
     assert [episode.timeline.start for episode in demos.episodes] == pytest.approx([3, 12, 21])
     assert "2 way(s) back" in demos.notes[1]
 

@@ -9,7 +9,7 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.demos.lerobot.dataset import ACTION, SCENE, STATE, DataSet
 from otil_ros.demos.lerobot.mapping import Mapping
-from otil_ros.demos.rest import idle_ends
+from otil_ros.demos.rest import trimmed
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
@@ -69,13 +69,8 @@ def _commands(commands: Floats, steps: int, stride: float, layout: Layout) -> Fl
 
 
 def _trimmed(episode: Episode, layout: Layout) -> Episode:
-    head, tail = idle_ends(episode, layout) or (0, 0)
-    notes = [
-        f"{steps / layout.robot.rate:.1f} s of idle time trimmed from the {end}"
-        for steps, end in ((head, "start"), (tail, "end"))
-        if steps
-    ]
-    return replace(episode[head : len(episode) - tail], notes=tuple(notes))
+    kept, notes = trimmed(episode, layout)
+    return replace(episode[kept], notes=tuple(notes))
 
 
 def _unchanged(dataset: DataSet) -> Iterator[Episode]:
