@@ -23,7 +23,7 @@ def is_motionless(episode: Episode, layout: Layout | None) -> bool:
     if layout and episode.states.shape[1] == len(layout.state_names):
         is_whole = episode.actions.shape[1] in (0, len(layout.action_names))
         return is_whole and idle_ends(episode, layout) is None
-    return bool((episode.next_states == episode.states[0]).all())
+    return len(episode) > 2 and bool((episode.next_states == episode.states[0]).all())
 
 
 def slight_takes(episodes: list[Episode], layout: Layout) -> set[int]:

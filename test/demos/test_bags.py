@@ -99,7 +99,7 @@ def test_a_namespaced_bag_fits_a_relative_name_only(tmp_path):
 def test_idle_time_is_trimmed_and_reported(tmp_path):
     [episode] = read(write_bag(tmp_path, arm_messages(5, lambda t: ramp(t - 2))))
     assert len(episode) == 21  # The command reaches its last value a moment after the state.
-    assert [note[:13] for note in episode.notes] == ["2.0 s of idle"] * 2
+    assert [note[:13] for note in episode.notes] == ["2.0 s of idle", "1.9 s of idle"]
 
 
 def test_one_nan_is_skipped_and_named_and_all_nan_is_refused(tmp_path):

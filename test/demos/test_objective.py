@@ -121,7 +121,7 @@ def test_an_episode_with_a_missing_step_is_dropped(heard, whole):
         ),
         ({"observations": np.full((1, 5, 2), np.nan)}, r"`observations` has a NaN .* \[0, 0, 0\]"),
         ({"observations": np.zeros((1, 5, 2)), "actions": np.zeros((1, 9, 2))}, "do not pair up"),
-        ({"obs": np.zeros(3)}, "no `observations`; it has obs"),
+        ({"pixels": np.zeros(3)}, "no `observations`; it has pixels"),
         ({"observations": np.array([{}], object)}, "lay episodes of different lengths end to end"),
     ],
 )
