@@ -5,7 +5,6 @@ from support import ARM, save_robot, variant
 
 from otil_ros.errors import OtilError
 from otil_ros.sim.env import SimEnv
-from otil_ros.sim.operator import scripted_episode
 from otil_ros.sim.tasks import TASKS
 
 MODEL = """
@@ -35,15 +34,6 @@ def env(request):
 def test_built_in_robots_are_gymnasium_environments_with_random_starts(env):
     check_env(env)
     assert np.abs(env.reset(seed=1)[0] - env.reset(seed=2)[0]).max() > 0.01
-
-
-def test_the_scripted_operator_succeeds_at_its_own_pace_and_standing_still_does_not(env):
-    episodes, successes = zip(*(scripted_episode(env, seed) for seed in range(10)), strict=True)
-    assert sum(successes) >= 9
-    assert len({int((np.diff(e.actions, axis=0) != 0).any(axis=1).sum()) for e in episodes}) > 5
-    env.reset(seed=0)
-    still = env.sampler.command(env.world.time)
-    assert not any(env.step(still)[4]["is_success"] for _ in range(env.layout.robot.steps))
 
 
 def test_a_users_own_model_plugs_in(tmp_path):

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import yaml
+from support import save_robot
+
+from otil_ros.errors import OtilError
+from otil_ros.robot.file import find_robot
+from otil_ros.sim.env import SimEnv
+from otil_ros.sim.operator import Attempt, scripted_episode
+from otil_ros.sim.tasks import TASKS
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_operator_succeeds_at_its_own_pace_and_standing_still_does_not(name):
+    env, times = SimEnv(name), set()
+    for seed in range(4):
+        env.reset(seed=seed)
+        attempt, steps = Attempt(env, seed), 0
+        while not attempt.operator.done and steps < env.layout.robot.steps:
+            env.step(attempt.act())
+            steps += 1
+        assert [env.step(attempt.act())[1] for _ in range(6)][-1] == 1, env.success.unmet()
+        times.add(steps)
+    assert len(times) > 2
+    env.reset(seed=0)
+    still = env.layout.positions(env.sampler.readings, 0.0)
+    assert not any(env.step(still)[4]["is_success"] for _ in range(20))
+
+
+def test_the_operator_goes_back_for_a_cube_that_it_missed():
+    env = SimEnv("pick")
+    env.reset(seed=0)
+    attempt, cube, tool = Attempt(env, 0), env.data.body("cube"), env.data.body("tool")
+    while tool.xpos[2] > 0.025:
+        env.step(attempt.act())
+    env.world.place("cube.y", cube.xpos[1] - 0.05)
+    assert any(env.step(attempt.act())[1] for _ in range(300))
+
+
+def test_the_operator_sees_what_the_robot_file_leaves_out(tmp_path):
+    robot = yaml.safe_load(find_robot("pick").read_text())
+    env = SimEnv(save_robot(tmp_path, robot | {"state": robot["state"][:1]}))
+    (episode, succeeded), again = scripted_episode(env, 3), scripted_episode(env, 3)[0]
+    assert (succeeded, episode.states.shape[1]) == (True, 6)
+    assert np.array_equal(episode.actions, again.actions)
+
+
+def test_an_unknown_task_lists_the_built_in_ones(tmp_path):
+    robot = yaml.safe_load(find_robot("pick").read_text())
+    robot["sim"]["task"] = "juggle"
+    with pytest.raises(OtilError, match="pick, stack"):
+        scripted_episode(SimEnv(save_robot(tmp_path, robot)), 0)
