@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from otil_ros.live.env import LiveEnv
     from otil_ros.rewards.pwil import PWIL
     from otil_ros.rewards.wrapper import PWILReward
+    from otil_ros.runs.loading import load_policy
     from otil_ros.sim.env import SimEnv
 
-__all__ = ["PWIL", "LiveEnv", "PWILReward", "SimEnv"]
+__all__ = ["PWIL", "LiveEnv", "PWILReward", "SimEnv", "load_policy"]
 
 _HOMES = {
     "LiveEnv": "otil_ros.live.env",
     "PWIL": "otil_ros.rewards.pwil",
     "PWILReward": "otil_ros.rewards.wrapper",
+    "load_policy": "otil_ros.runs.loading",
     "SimEnv": "otil_ros.sim.env",
 }
 

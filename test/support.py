@@ -7,7 +7,9 @@ import numpy as np
 import yaml
 
 from otil_ros.bags.writer import BagWriter
-from otil_ros.policy.policy import Policy, Units
+from otil_ros.policy.network import Network
+from otil_ros.policy.policy import Policy
+from otil_ros.policy.units import Units
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import message_type, set_time
 from otil_ros.robot.spec import Robot
@@ -131,21 +133,16 @@ def arm_messages(seconds, motion=ramp):
     return messages
 
 
-def constant_policy(layout, wish):
-    """A policy that wishes for the same command in every state."""
-    states, actions = len(layout.state_names), len(wish)
-    units = Units(
-        np.zeros(states),
-        np.ones(states),
-        np.array(wish, float),
-        np.ones(actions),
-        np.full(actions, -1),
-    )
-    return Policy(layout.signature, units, [(np.zeros((states, actions)), np.zeros(actions))])
+def constant_policy(layout, command):
+    """A policy that asks for the same command in every state."""
+    states, actions = len(layout.state_names), len(command)
+    zeros, ones = np.zeros((states, actions)), np.ones(actions)
+    units = Units(np.zeros(states), np.ones(states), np.array(command, float), ones, zeros, ones)
+    return Policy(layout.signature, units, actor=Network([(zeros, np.zeros(actions))]))
 
 
-def save_run(folder, robot, wish):
-    Run.create(folder, {"robot": robot}).save(constant_policy(layout_of(robot), wish), 0)
+def save_run(folder, robot, command):
+    Run.create(folder, {"robot": robot}).save(constant_policy(layout_of(robot), command), 0)
     return folder
 
 

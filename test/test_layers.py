@@ -23,6 +23,8 @@ LAYERS = [
     "live",
     "cli",
 ]
+# The one exports a backbone, and LeRobot's own Python runs the other.
+WITH_TORCH = ("export.py", "lerobot_worker.py")
 
 
 def imports(path):
@@ -35,7 +37,8 @@ def imports(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_run_one_way(layer):
-    found = [name for path in (ROOT / "otil_ros" / layer).rglob("*.py") for name in imports(path)]
+    paths = (ROOT / "otil_ros" / layer).rglob("*.py")
+    found = [name for path in paths if path.name not in WITH_TORCH for name in imports(path)]
     libraries = {name[0] for name in found}
     assert "rclpy" not in libraries or layer in ("ros", "nodes", "live")
     assert "torch" not in libraries or layer == "learning"

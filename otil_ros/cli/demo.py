@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from otil_ros.cli import train
-from otil_ros.cli.common import count, result, seed, tell
+from otil_ros.cli.common import count, path, result, seed, tell
 
 LIVE_EPISODES = 3
 STARTS, FIRST_START = 50, 1_000_000
@@ -13,13 +13,13 @@ STARTS, FIRST_START = 50, 1_000_000
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--robot", default="push", help="push (an arm; the default) or dock (a base)"
+        "--robot", default="pick", help="a built-in task, such as pick (the default), push or dock"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="a new folder (default: under runs/)"
+        "--out", type=path, metavar="DIR", help="a new folder (default: under runs/)"
     )
     parser.add_argument("--num-demos", type=count, default=10, metavar="N")
-    parser.add_argument("--steps", type=count, default=20_000, help="default: %(default)s")
+    parser.add_argument("--steps", type=count, help="default: until it has converged")
     parser.add_argument("--seed", type=seed, default=0)
 
 
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     demos = load_demos([bags], robot)
     assert demos.layout
     target = RobotTarget(demos.layout)
-    train.train(target, demos, trained, Plan(seed=args.seed), args.steps)
+    tell(train.train(target, demos, trained, Plan(seed=args.seed), args.steps).verdict)
 
     tell("4/5 The bridge drives the robot over ROS, and the reward node scores each step")
     with DemoNode(args.robot, logs) as person:

@@ -1,43 +1,78 @@
 """Evaluate a run's policy in simulation, by the task's own measure."""
 
 import argparse
-from pathlib import Path
-from typing import Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
-from otil_ros.cli.common import count, result, seed
+from otil_ros.cli.common import ROBOT_HELP, count, path, result, seed
 from otil_ros.errors import OtilError
+
+if TYPE_CHECKING:
+    from otil_ros.sim.rollout import Evaluation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a run's folder")
+    parser.add_argument("folder", type=path, metavar="DIR", help="a run's folder")
+    parser.add_argument("--robot", help=f"{ROBOT_HELP} (default: the one that it was trained with)")
     parser.add_argument("--episodes", type=count, default=10, metavar="N")
     parser.add_argument("--seed", type=seed, default=0, help="the first episode's start")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="a new .npz, to use as demos")
+    parser.add_argument("--save", type=path, metavar="FILE", help="a new .npz, to use as demos")
 
 
 def run(args: argparse.Namespace) -> None:
     from otil_ros.demos.npz import write_npz
-    from otil_ros.runs.run import Run
-    from otil_ros.sim.rollout import evaluate
-    from otil_ros.sim.target import target_of
+    from otil_ros.policy.lerobot_checkpoint import find_checkpoint
 
     if args.save and (args.save.exists() or args.save.suffix != ".npz"):
         raise OtilError(f"--save takes the name of a new .npz file, and {args.save} is not one")
-    trained = Run(args.folder)
-    target = target_of(trained.about)
-    trained.policy().require(target.signature)
-    evaluation = evaluate(target.env, trained.policy(), args.episodes, args.seed)
-    figures = evaluation.as_json()
-    lines = [_describe("Policy", figures)]
+    (_, name, ours), *first = _lerobot(args) if find_checkpoint(args.folder) else _ours(args)
+    figures = ours.as_json()
+    lines = [_describe(name, figures)]
+    for key, name, other in first:
+        figures[key] = other.as_json()
+        lines.append(_describe(name, figures[key]))
+    if not (ours.successes or any(ours.returns)):
+        lines.append("To measure a robot's task, give `success` in its file, and that as --robot.")
     if args.save:
         with args.save.open("xb") as file:
-            write_npz(file, evaluation.episodes)
-    is_tuned = bool(trained.about.get("start"))
-    if is_tuned or trained.about["settings"]["clone"]:
-        first = evaluate(target.env, trained.policy(0), args.episodes, args.seed).as_json()
-        figures["start" if is_tuned else "behaviour_cloning"] = first
-        lines.append(_describe("Before fine-tuning" if is_tuned else "Behaviour cloning", first))
+            write_npz(file, ours.episodes)
     result(args, figures, *lines)
+
+
+def _ours(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
+    """The delivered policy, and then the one that the run started from."""
+    from otil_ros.robot.file import load_robot
+    from otil_ros.robot.layout import Layout
+    from otil_ros.runs.run import Run
+    from otil_ros.sim.rollout import evaluate
+    from otil_ros.sim.target import RobotTarget, target_of
+
+    trained = Run(args.folder)
+    about, policies = trained.about, [("", "Policy", trained.policy())]
+    if about.get("start"):
+        policies.append(("start", "Before fine-tuning", trained.policy(0)))
+    elif about["settings"]["clone"]:
+        policies.append(("behaviour_cloning", "Behaviour cloning", trained.policy(0)))
+    # A robot's cameras are rendered here, where training only projects what they would see.
+    encoder = policies[0][2].encoder if "env" in about else None
+    target = (
+        RobotTarget(Layout(load_robot(args.robot))) if args.robot else target_of(about, encoder)
+    )
+    policies[0][2].require(target.signature)
+    env = target.env
+    return [(k, name, evaluate(env, each, args.episodes, args.seed)) for k, name, each in policies]
+
+
+def _lerobot(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
+    from otil_ros.policy.lerobot_player import LeRobotPlayer
+    from otil_ros.sim.env import SimEnv
+    from otil_ros.sim.rollout import evaluate
+
+    if not args.robot:
+        raise OtilError(f"{args.folder} is a LeRobot policy, and needs --robot")
+    env = SimEnv(args.robot)
+    with closing(LeRobotPlayer(args.folder, env.layout)) as player:
+        return [("", "Policy", evaluate(env, player, args.episodes, args.seed))]
 
 
 def _describe(name: str, figures: dict[str, Any]) -> str:

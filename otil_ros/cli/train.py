@@ -1,15 +1,18 @@
 """Train a policy from demos, in simulation."""
 
 import argparse
-from contextlib import closing
+import math
+import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from otil_ros.cli.common import ROBOT_HELP, add_demos, count, result, seed, tell
+from otil_ros.cli.common import ROBOT_HELP, add_demos, count, path, result, seed, tell
 from otil_ros.errors import OtilError
 
 if TYPE_CHECKING:
     from otil_ros.demos.load import Demos
+    from otil_ros.learning.learner import Learner
     from otil_ros.learning.plan import Plan
     from otil_ros.sim.target import Target
 
@@ -38,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_demos(parser)
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="a new folder, or a run to resume"
+        "--out", type=path, required=True, metavar="DIR", help="a new folder, or a run to resume"
     )
     parser.add_argument(
         "--algo",
@@ -46,55 +49,82 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="pwil",
         help="bc needs no simulator",
     )
-    parser.add_argument("--policy", type=Path, metavar="DIR", help="a run to fine-tune from")
-    parser.add_argument("--steps", type=count, default=30_000, help="default: %(default)s")
+    parser.add_argument("--policy", type=path, metavar="DIR", help="a run to fine-tune from")
+    parser.add_argument("--steps", type=count, help="default: until it has converged")
     parser.add_argument("--seed", type=seed, default=0)
     parser.add_argument("--device", default="cpu", help="a torch device (default: cpu)")
 
 
 def run(args: argparse.Namespace) -> None:
-    from otil_ros.demos.load import load_demos
     from otil_ros.learning.plan import Plan
+    from otil_ros.learning.preparation import load_training_demos
     from otil_ros.robot.file import load_robot
     from otil_ros.sim.target import GymTarget, RobotTarget
 
     if args.env_arg and not args.env:
         raise OtilError("--env-arg goes with --env")
-    demos = load_demos(args.demos, load_robot(args.robot) if args.robot else None, args.num_demos)
-    target = RobotTarget(demos.layout) if demos.layout else GymTarget(args.env, dict(args.env_arg))
     plan = Plan(args.algo, args.set, args.seed, args.device, args.policy)
-    taken, report = train(target, demos, args.out, plan, args.steps), args.out / "report.html"
+    robot = load_robot(args.robot) if args.robot else None
+    demos = load_training_demos(args.demos, robot, args.num_demos, args.out, plan)
+    target = (
+        RobotTarget(demos.layout)
+        if demos.layout
+        else GymTarget(args.env, dict(args.env_arg), demos.encoder)
+    )
+    learner, report = train(target, demos, args.out, plan, args.steps), args.out / "report.html"
     result(
         args,
-        {"out": str(args.out), "steps": taken, "report": str(report)},
-        f"Trained for {taken} steps. The run is in {args.out}, and its report is {report}",
+        {
+            "out": str(args.out),
+            "steps": learner.taken,
+            "verdict": learner.verdict,
+            "report": str(report),
+        },
+        f"{learner.verdict}.",
+        f"Trained for {learner.taken} steps. The run is in {args.out}, and its report is {report}",
     )
 
 
-def train(target: "Target", demos: "Demos", folder: Path, plan: "Plan", steps: int) -> int:
-    """Returns the steps taken."""
+def train(
+    target: "Target",
+    demos: "Demos",
+    folder: Path,
+    plan: "Plan",
+    steps: int | None = None,
+    seconds: float = math.inf,
+) -> "Learner":
+    """Train in simulation, for `steps` or until it has converged, but for `seconds` at most."""
+    from threadpoolctl import threadpool_limits
     from tqdm import tqdm
 
-    from otil_ros.sim.rollout import Simulator
+    from otil_ros.learning.preparation import fitted
+    from otil_ros.robot.overrides import split_overrides
+    from otil_ros.sim.simulator import Simulator
 
+    deadline = time.monotonic() + seconds
     tell(*demos.notes)
-    source = None if plan.algo == "bc" else Simulator(target.env, plan.seed)
+    objective = target.objective(demos, split_overrides(plan.words)[0])
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))  # The simulator has the other core.
+        source = None
+        if plan.algo != "bc":
+            target = fitted(target, demos, folder, plan, tell)
+            source = stack.enter_context(closing(Simulator(target.env, objective, plan.seed)))
 
-    from otil_ros.learning.session import open_learner  # After the checks: torch is slow to import.
-    from otil_ros.report.reporter import reporting
+        from otil_ros.learning.session import open_learner  # After the checks, as torch is slow.
+        from otil_ros.report.reporter import reporting
 
-    with (
-        closing(open_learner(target, demos, folder, plan)) as learner,
-        reporting(learner, target),
-    ):
+        learner = stack.enter_context(closing(open_learner(target, demos, folder, plan, objective)))
+        stack.enter_context(reporting(learner, target))
         if learner.taken:
             how = ", with the buffer relabelled" * learner.relabelled
             tell(f"Resuming at step {learner.taken}{how}")
         if source:
-            bar = tqdm(
-                total=steps, initial=learner.taken, unit="step", desc="Training", mininterval=1
-            )
+            bar = tqdm(total=steps, initial=learner.taken, unit="step", mininterval=1)
             with bar, closing(learner.train(source, steps)) as progress:
                 for taken in progress:
+                    bar.set_description(learner.verdict, refresh=False)
                     bar.update(taken - bar.n)
-        return learner.taken
+                    if time.monotonic() > deadline:
+                        break
+        return learner

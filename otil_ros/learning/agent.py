@@ -1,184 +1,194 @@
 """A method's networks and replay buffer: episodes go in, and policies come out."""
 
-import math
 from collections import deque
 from dataclasses import replace
-from itertools import chain, islice
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 
-from otil_ros.arrays import Floats
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
+from otil_ros.learning.cloning import fit_choices, fit_clone
+from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.plan import Plan
 from otil_ros.learning.replay import Replay
-from otil_ros.learning.settings import Settings, has_short_steps, suited_to
+from otil_ros.learning.settings import Settings
 from otil_ros.learning.soft_q import SoftQ
-from otil_ros.learning.teacher import lessons
-from otil_ros.learning.units import fit_units
-from otil_ros.policy.policy import Head, Layers, Policy, Units
+from otil_ros.learning.units import fit_period, fit_units
+from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
 from otil_ros.robot.file import validated
+from otil_ros.sim.target import Target
 
-LATEST = 3000  # The steps whose rewards tell what the policy earns.
+LATEST = 15  # The episodes whose rewards tell what the policy earns.
+
+Tensors = dict[str, np.ndarray]
 
 
 class Agent:
-    """`limits` are the lowest and highest command, and may be infinite."""
+    """Call `start` or `take_up` before anything else."""
 
     def __init__(
-        self,
-        objective: Objective,
-        signature: dict[str, Any],
-        limits: tuple[Floats, Floats],
-        plan: Plan,
-        overrides: dict[str, Any],
+        self, objective: Objective, target: Target, plan: Plan, overrides: dict[str, Any]
     ) -> None:
-        algo, seed, device = plan.algo, plan.seed, plan.device
+        algo, signature = plan.algo, target.signature
         if algo not in METHODS:
             raise OtilError(f"there is no method {algo!r}; there are {', '.join(METHODS)}")
         if not signature["action"]:
             raise OtilError("the robot file has no `action`, so there is nothing to learn")
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
-        method = METHODS[algo]
-        chosen = suited_to(objective, plan.start is not None) | method.settings
-        chosen |= (method.for_short_steps if has_short_steps(objective) else {}) | overrides
-        if signature.get("discrete"):  # There is nothing between two such actions.
-            chosen |= {"blur": 0}
-        if objective.state_only:
+        self._method, self._is_discrete = METHODS[algo], bool(signature.get("discrete"))
+        chosen = self._method.settings | overrides | ({"clone": True} if algo == "bc" else {})
+        if self._is_discrete:  # There is nothing between two such actions.
+            chosen |= {"blur": 0, "period": 1, "replan": 1}
+        if not objective.has_actions:
             chosen |= {"clone": False, "fill_buffer": False}
-        self.settings = validated(
-            Settings, chosen | ({"clone": True} if algo == "bc" else {}), "a setting"
-        )
-        _require_device(device)
+        self.settings = validated(Settings, chosen, "a setting")
+        _require_device(plan.device)
         torch.set_num_threads(1)  # The networks are too small to gain from more.
-        torch.manual_seed(seed)
-        self.objective, self._signature = objective, signature
-        self._seed, self._device = seed, device
-        self._units = fit_units(objective, *limits)
-        updates = SoftQ if signature.get("discrete") else method.updates
-        self._updates = updates(
-            len(signature["state"]), len(signature["action"]), self.settings, device
-        )
-        self._labels = method.labels(objective, self._units, self.settings, device)
+        self.objective, self._target = objective, target
+        self._seed, self._device = plan.seed, plan.device
         self._episodes: deque[Episode] = deque()
         self._prior: list[Episode] = []
-        self._held = 0
-        rate = signature.get("rate")
-        self._smoothing = math.exp(-1 / (rate * self.settings.noise_seconds)) if rate else 0.0
+        self._held = self.updates = 0
 
-    def _labelled_demos(self) -> list[tuple[Episode, Floats]]:
-        newest = chain(reversed(self._episodes), reversed(self._prior))
-        rewards = chain.from_iterable(each.rewards for each in newest if each.rewards is not None)
-        earned = fmean(list(islice(rewards, LATEST)) or [0]) / self.objective.alpha
+    @property
+    def period(self) -> int:
+        return self._base.period
+
+    def _reseed(self, *keys: int) -> None:
+        """torch keeps 32 bits of a seed, so all that should matter is hashed into them."""
+        torch.manual_seed(int(np.random.SeedSequence([self._seed, *keys]).generate_state(1)[0]))
+
+    def start(self) -> None:
+        """Learn what can be learned before any experience."""
+        self._reseed()
+        settings, objective = self.settings, self.objective
+        period = settings.period or fit_period(objective)
+        units = fit_units(objective, *self._target.limits, period)
+        base = Policy(self._target.signature, units, period=period, replan=period)
+        if settings.clone and not self._is_discrete:
+            clone, ways = fit_clone(objective, units, period, settings, self._device)
+            base = replace(base, clone=clone, ways=ways, replan=period * settings.replan)
+        self._build(base)
+        if settings.clone and self._is_discrete:
+            fit_choices(self._updates.actor, objective.recorded, units, settings, self._device)
+            self._updates.average.follow(self._updates.actor.network, 1.0)
+
+    def take_up(self, policy: Policy, tensors: Tensors, updates: int) -> None:
+        """Go on from a policy's clone and units, and the other networks that were trained with it.
+
+        With no such networks, only its actor is kept.
+        """
+        policy.require(self._target.signature)
+        self._reseed()
+        self._build(replace(policy, actor=None, noise=0.0))
+        ours = self._tensors()
+        if tensors and {k: v.shape for k, v in ours.items()} != {
+            k: v.shape for k, v in tensors.items()
+        }:
+            raise OtilError("the run's networks have another size: go on with its own `hidden`")
+        for name, array in tensors.items():
+            ours[name].copy_(torch.tensor(array))
+        self.updates = updates if tensors else 0
+        if not tensors:
+            self.adopt(policy)
+
+    def adopt(self, policy: Policy) -> None:
+        """Make the actor that of a policy, if it is of this method's shape."""
+        if policy.actor and self._updates.average.fits(policy.actor):
+            self._updates.actor.network.load(policy.actor)
+            self._updates.average.load(policy.actor)
+
+    def _build(self, base: Policy) -> None:
+        layout, settings = self.objective.layout, self.settings
+        robot = layout.robot.model_dump(exclude_none=True) if layout else None
+        self._base = base = replace(base, robot=robot, encoder=self._target.encoder)
+        updates = SoftQ if self._is_discrete else self._method.updates
+        self._updates = updates(base, settings, self._device)
+        self._labels = self._method.labels(self.objective, base.units, settings, self._device)
         shown = self.objective.demos if self.objective.has_actions else []
-        return [(demo, self._labels.demo(demo, earned)) for demo in shown]
+        self._demos = [(self._decide(d), self.objective.finished(d).astype(float)) for d in shown]
+        self._replay: Replay | None = None
 
-    def _relabel(self) -> None:
-        demos = self._labelled_demos()
-        self._replay = Replay(demos, self._units, self.settings, self._device, self._lessons)
-        for episode in self._prior:
-            self._replay.add(episode, self._labels.experience(episode))
-        self._replay.close_prior()
-        for episode in self._episodes:
-            self._replay.add(episode, self._labels.experience(episode))
+    def _decide(self, episode: Episode) -> Decisions:
+        return Decisions.of(episode, self._base, self.objective.horizon)
 
-    def _keep(self, episode: Episode) -> None:
+    def add_prior(self, episodes: list[Episode]) -> None:
+        """Take on the newest experience of another run."""
+        held = np.cumsum([len(episode) for episode in reversed(episodes)])
+        newest = episodes[len(episodes) - int((held <= self.settings.buffer / 2).sum()) :]
+        self._prior = [replace(each, rewards=self.objective.rewards(each)) for each in newest]
+        self._replay = None
+
+    def add(self, episode: Episode) -> None:
+        """Store an episode that has its rewards."""
         self._episodes.append(episode)
         self._held += len(episode)
         while self._held - len(self._episodes[0]) >= self.settings.buffer:
             self._held -= len(self._episodes.popleft())
+        if self._replay:
+            self._store(self._replay, episode)
 
-    def _prepare(self, units: Units) -> Floats:
-        """Fill the buffer in these units. Returns the change of the state at each demo's step."""
-        self._units = self._labels.units = units
-        demos, self._lessons = self.objective.demos, None
-        states = np.vstack([units.inputs(demo.states) for demo in demos])
-        if self.settings.clone and not self._signature.get("discrete"):
-            actions = np.vstack([units.actions(demo.actions, demo.states) for demo in demos])
-            self._lessons = lessons(states, np.clip(actions, -1, 1), self.settings, self._seed)
-        self._relabel()
-        return np.vstack([units.inputs(demo.next_states) for demo in demos]) - states
+    def _store(self, replay: Replay, episode: Episode) -> None:
+        decisions = self._decide(episode)
+        replay.add(decisions, self._labels.experience(episode, decisions))
 
-    def start(self) -> None:
-        """Learn what can be learned before any experience."""
-        self._updates.prepare(self._prepare(self._units))
-        if self.settings.clone:
-            with torch.inference_mode():
-                self._updates.clone(self._replay)
+    def _label_demos(self, replay: Replay) -> None:
+        latest = [*self._prior, *self._episodes][-LATEST:]
+        paid = np.concatenate([each.rewards for each in latest if each.rewards is not None])
+        earned = float(paid.mean()) / self.objective.alpha
+        replay.set_demos([(d, self._labels.demo(d, done, earned)) for d, done in self._demos])
 
-    def start_from(self, policy: Policy, arrays: list[np.ndarray], prior: list[Episode]) -> None:
-        """Take on a trained policy, its run's experience, and its other networks if given."""
-        policy.require(self._signature)
-        if not policy.normalised or len(policy.layers[0][1]) != self.settings.hidden:
-            raise OtilError(
-                "the policy's network has another size: fine-tune with its own `hidden`"
-            )
-        held = np.cumsum([len(episode) for episode in reversed(prior)])
-        newest = prior[len(prior) - int((held <= self.settings.buffer / 2).sum()) :]
-        self._prior = [replace(each, rewards=self.objective.rewards(each)) for each in newest]
-        if arrays:
-            self.restore(policy.units, arrays, [])
+    def _fill(self) -> Replay:
+        units, shown = self._base.units, sum(len(done) for _, done in self._demos)
+        replay = Replay(shown, units.width + 1, len(units.span), self.settings, self._device)
+        self._label_demos(replay)
+        for episode in self._prior:
+            self._store(replay, episode)
+        replay.close_prior()
+        for episode in self._episodes:
+            self._store(replay, episode)
+        return replay
+
+    def learn(self, count: int) -> None:
+        """Take `count` updates."""
+        if not (count and self._episodes):
+            return
+        before, self.updates = self.updates, self.updates + count
+        self._reseed(1, before)  # So a resumed run draws what it would have.
+        replay = self._replay or self._fill()
+        if self._labels.learn(replay, before, self.updates):
+            replay = self._fill()
         else:
-            self._updates.prepare(self._prepare(policy.units))
-        for network in (self._updates.actor, self._updates.average):
-            network.load(policy.layers)
-
-    def learn(self, episode: Episode, before: int) -> None:
-        """Store an episode that came after `before` steps, and update for each of its own."""
-        torch.manual_seed(self._seed * 2**32 + before)  # So a resumed run draws what it would have.
-        after, rounds = before + len(episode), self.settings.updates_per_step
-        self._keep(episode)
-        self._replay.add(episode, self._labels.experience(episode))
-        if self._labels.learn(self._replay, before, after):
-            self._relabel()
-        else:
-            self._replay.relabel_demos(self._labelled_demos())
-        with torch.inference_mode():
-            for count in range(before * rounds, after * rounds):
-                self._updates.update(self._replay.batch(), count + 1)
+            self._label_demos(replay)
+        self._replay = replay
+        for number in range(before, self.updates):
+            self._updates.update(replay.batch(), number + 1)
 
     def exploring(self) -> Policy:
-        head = self._updates.exploring_head
-        noise = self.settings.noise if head == "tanh" else 0.0
-        return replace(
-            self._policy(self._updates.exploring(), head), noise=noise, smoothing=self._smoothing
-        )
+        head, settings = self._updates.exploring_head, self.settings
+        actor, noise = self._updates.exploring(), settings.noise * (head == "tanh")
+        memory = settings.noise_memory * (head == "tanh")
+        return replace(self._base, actor=actor, head=head, noise=noise, smoothing=memory)
 
     def candidate(self) -> Policy:
-        return self._policy(self._updates.delivered(), self._updates.delivered_head)
+        actor, head = self._updates.delivered(), self._updates.delivered_head
+        return replace(self._base, actor=actor, head=head, smoothing=0.0)
 
-    def _policy(self, layers: Layers, head: Head) -> Policy:
-        return Policy(self._signature, self._units, layers, head, normalised=True)
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return self._updates.tensors() | self._labels.tensors()
 
-    def on_trial(self, policy: Policy) -> Policy:
-        return replace(policy, noise=self.settings.trial_noise, smoothing=self._smoothing)
-
-    def _tensors(self) -> list[torch.Tensor]:
-        return [*self._updates.tensors(), *self._labels.tensors()]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {f"{at:03d}": tensor.cpu().numpy() for at, tensor in enumerate(self._tensors())}
-
-    def restore(self, units: Units, arrays: list[np.ndarray], episodes: list[Episode]) -> None:
-        """Take up a checkpoint's networks, in the units that they were trained in."""
-        if [array.shape for array in arrays] != [tensor.shape for tensor in self._tensors()]:
-            raise OtilError("the run's networks have another size: resume with its own `hidden`")
-        for tensor, array in zip(self._tensors(), arrays, strict=True):
-            tensor.copy_(torch.tensor(array))
-        for episode in episodes:
-            self._keep(episode)
-        self._prepare(units)
+    def arrays(self) -> Tensors:
+        return {name: each.numpy(force=True).copy() for name, each in self._tensors().items()}
 
 
 def _require_device(device: str) -> None:
     try:
         torch.zeros(1, device=device)
     except (RuntimeError, AssertionError) as error:
-        problem = str(error).splitlines()[0]
-        raise OtilError(f"the device {device!r} cannot be used: {problem}") from error
+        cause = str(error).splitlines()[0]
+        raise OtilError(f"the device {device!r} cannot be used: {cause}") from error

@@ -16,8 +16,6 @@ class Method:
     """For continuous actions. Discrete ones take soft Q-learning."""
     settings: dict[str, Any] = field(default_factory=dict)
     """Where its definition differs from the defaults."""
-    for_short_steps: dict[str, Any] = field(default_factory=dict)
-    """What replaces those and the defaults in a task that `has_short_steps`."""
 
 
 METHODS = {
@@ -25,15 +23,7 @@ METHODS = {
     "sqil": Method(
         SQILLabels,
         SAC,
-        {"clone": False, "demo_share": 0.5, "warm_up": 0, "blur": 0.2},
-        {
-            "blur": 0.08,
-            "entropy": -1.3,
-            "actor_rate": 5e-4,
-            "gamma": 0.99,
-            "lookahead": 5,
-            "practice": 450,
-        },
+        {"clone": False, "demo_share": 0.5, "warm_up": 0, "blur": 0.15, "gamma": 0.98},
     ),
     "gail": Method(GAILLabels, TD3),
     "bc": Method(PWILLabels, TD3),  # The clone that PWIL starts from; it takes no steps.

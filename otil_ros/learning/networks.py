@@ -1,97 +1,82 @@
-"""Small networks with their gradients written out.
-
-At these sizes autograd's bookkeeping costs more than the arithmetic. All of a network's weights
-lie in one tensor, so that an optimiser step or an average is one operation.
-"""
+"""The networks that are trained. `policy.network.Network` runs the same with no torch."""
 
 from itertools import pairwise
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from otil_ros.policy.policy import NORM_EPSILON, Layers
-
-_through_relu = torch.ops.aten.threshold_backward.default
-_through_norm = torch.ops.aten.native_layer_norm_backward.default
-through_tanh = torch.ops.aten.tanh_backward.default
+from otil_ros.policy.network import NORM_EPSILON, Network
 
 
-class Network:
-    """A ReLU network with two hidden layers of one width.
-
-    With `normalised`, each of those is followed by layer normalisation with no gain.
-    """
-
-    def __init__(self, sizes: tuple[int, int, int], normalised: bool, device: str) -> None:
-        inputs, hidden, outputs = sizes
-        parts = [
-            torch.empty(shape).uniform_(-(rows**-0.5), rows**-0.5)
-            for rows, columns in pairwise((inputs, hidden, hidden, outputs))
-            for shape in ((columns, rows), (columns,))
-        ]
-        self.weights = torch.cat([part.flatten() for part in parts]).to(device)
-        self.gradient = torch.zeros_like(self.weights)
-        self._layers = _layers(self.weights, parts)
-        self._gradients = _layers(self.gradient, parts)
-        self._forward = [(bias, weight.T) for weight, bias in self._layers]
-        self.normalised, self._width = normalised, (hidden,)
-        # torch normalises faster with a gain of 1 and a shift of 0 than with none.
-        self._plain = torch.ones(hidden, device=device), torch.zeros(hidden, device=device)
+class MLP(nn.Module):
+    def __init__(self, *sizes: int, skips: bool = False, normalised: bool = True) -> None:
+        super().__init__()
+        self.linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
+        self.layers = nn.ModuleList(self.linears)
+        self.skips, self.normalised = skips, normalised
 
     def forward(self, x: Tensor) -> Tensor:
-        """(batch, inputs) to (batch, outputs). It keeps what the gradients need."""
-        self._inputs, self._norms = [x], []
-        for bias, weight in self._forward[:-1]:
-            x = torch.addmm(bias, x, weight)
+        first, *rest = self.linears
+        x = first(x)
+        for at, layer in enumerate(rest, 1):
+            hidden = x
             if self.normalised:
-                raw = x
-                x, mean, inverse = torch.native_layer_norm(
-                    raw, self._width, *self._plain, NORM_EPSILON
-                )
-                self._norms.append((raw, self._width, mean, inverse))
-            self._inputs.append(x.relu_())
-        bias, weight = self._forward[-1]
-        return torch.addmm(bias, x, weight)
+                hidden = functional.layer_norm(x, x.shape[-1:], eps=NORM_EPSILON)
+            output = layer(hidden.relu())
+            x = x + output if self.skips and at < len(rest) else output
+        return x
 
-    def backward(self, gradient: Tensor) -> None:
-        """Set `gradient`, from the loss's gradient by the last forward pass's outputs."""
-        for at in (2, 1, 0):
-            weight, bias = self._gradients[at]
-            torch.mm(gradient.T, self._inputs[at], out=weight)
-            torch.sum(gradient, 0, out=bias)
-            if at:
-                gradient = self._through(at, gradient)
+    def export(self) -> Network:
+        layers = [
+            (layer.weight.numpy(force=True).T.copy(), layer.bias.numpy(force=True).copy())
+            for layer in self.linears
+        ]
+        return Network(layers, self.skips, self.normalised)
 
-    def input_gradient(self, gradient: Tensor) -> Tensor:
-        """The loss's gradient by the last forward pass's inputs."""
-        return torch.mm(self._through(1, self._through(2, gradient)), self._layers[0][0])
+    @torch.no_grad()
+    def load(self, network: Network) -> None:
+        for layer, (weight, bias) in zip(self.linears, network.layers, strict=True):
+            layer.weight.copy_(torch.tensor(weight.T))
+            layer.bias.copy_(torch.tensor(bias))
 
-    def _through(self, at: int, gradient: Tensor) -> Tensor:
-        """Carry a gradient back through a layer, and the activation before it."""
-        weight = self._layers[at][0]
-        gradient = gradient * weight if len(weight) == 1 else torch.mm(gradient, weight)
-        gradient = _through_relu(gradient, self._inputs[at], 0)
-        if self.normalised:
-            return _through_norm(
-                gradient, *self._norms[at - 1], *self._plain, (True, False, False)
-            )[0]
-        return gradient
+    def fits(self, network: Network) -> bool:
+        shapes = [(layer.in_features, layer.out_features) for layer in self.linears]
+        return network.normalised and shapes == [weight.shape for weight, _ in network.layers]
 
-    def follow(self, leader: "Network", rate: float) -> None:
-        self.weights.lerp_(leader.weights, rate)
-
-    def arrays(self) -> Layers:
-        """The layers, as `Policy` takes them."""
-        return [(w.cpu().double().numpy(), b.cpu().double().numpy()) for b, w in self._forward]
-
-    def load(self, layers: Layers) -> None:
-        """Take on a policy's layers, which may lack the last outputs."""
-        for (bias, weight), (new_weight, new_bias) in zip(self._forward, layers, strict=True):
-            weight[:, : len(new_bias)] = torch.as_tensor(new_weight)
-            bias[: len(new_bias)] = torch.as_tensor(new_bias)
+    @torch.no_grad()
+    def follow(self, other: "MLP", share: float) -> None:
+        """Move the weights this share of the way to the other's."""
+        for ours, theirs in zip(self.linears, other.linears, strict=True):
+            ours.weight.lerp_(theirs.weight, share)
+            ours.bias.lerp_(theirs.bias, share)
 
 
-def _layers(flat: Tensor, like: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
-    pieces = flat.split([part.numel() for part in like])
-    views = [piece.view_as(part) for piece, part in zip(pieces, like, strict=True)]
-    return list(zip(views[::2], views[1::2], strict=True))
+class Trained:
+    """A network with its optimiser."""
+
+    def __init__(self, network: MLP, device: str, decay: float = 0.0) -> None:
+        self.network = network.to(device)
+        self._parameters = list(network.parameters())
+        self._adam = torch.optim.AdamW(self._parameters, weight_decay=decay, fused=True)
+        self.step(sum(p.sum() for p in self._parameters) * torch.zeros((), device=device), 0)
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        """Only this network's gradients are worked out, whichever others the loss went through."""
+        for parameter in self._parameters:
+            parameter.grad = None
+        loss.backward(inputs=self._parameters)
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+
+    def tensors(self, name: str) -> dict[str, Tensor]:
+        """All that a checkpoint must hold. The step at creation has made the optimiser's."""
+        return named(self.network, name) | {
+            f"{name}.adam.{at}.{key}": tensor
+            for at, parameter in enumerate(self._parameters)
+            for key, tensor in self._adam.state[parameter].items()
+        }
+
+
+def named(network: MLP, name: str) -> dict[str, Tensor]:
+    return dict(network.state_dict(prefix=f"{name}."))

@@ -1,50 +1,62 @@
-"""Chooses the policy that a run delivers, without the task's reward."""
+"""Chooses the policy that a run delivers, and when to stop, without the task's reward."""
 
-import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-TOLERANCE = 0.05  # A share of the best score, within which a newer policy is preferred.
-DOUBT = 1.5  # Or this many standard errors, going by the last five trials.
-YOUNG = 9  # Trials' worth of steps, before which a guarded policy is not challenged.
+DOUBT = 0.04  # A newer policy is preferred within a standard error of the best, and at most this.
+DONE = 0.98  # A run has converged when this share of episodes end as the demos do,
+STREAK = 3  # in this many trials in a row,
+GAIN = 0.03  # and the last of them gained less than this;
+PATIENCE = 6  # or when this many trials have brought no better policy.
+
+
+class Trial(NamedTuple):
+    version: int
+    """Of the policy that drove."""
+    count: int
+    as_demos: int
+    """How many of the episodes ended as the demos do."""
+    score: float
+    """The mean of: 1 for such an episode, plus its share of the best return."""
 
 
 @dataclass
 class Selection:
-    """Now and then, the newest policy is given a trial of a few episodes, scored against the demos.
+    """Now and then the newest policy is given a trial, and is delivered unless it does worse.
 
-    It is delivered unless it is measurably worse than the best so far. A trial's steps are steps
-    like any other: they are counted, and learned from.
+    A trial's steps are steps like any other: they are counted, and learned from.
     """
 
     due: int = 0
     """The step at which the next trial begins."""
-    best: float | None = None
-    variances: list[float] = field(default_factory=list)
-    guarded: bool = False
-    """Whether the delivered policy yields only to a better one, and to no young one."""
-    defences: list[float] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    """The first is of the policy that the run started from."""
+    delivered: int = 0
+    """Which of them is of the delivered policy."""
 
-    def defend(self, score: float) -> None:
-        """Count another episode of the guarded policy. One that falls at times is easy to beat."""
-        self.defences.append(score)
-        self.best = float(np.mean(self.defences) - np.std(self.defences) / 2)
+    def __post_init__(self) -> None:
+        self.trials = [Trial(*each) for each in self.trials]
 
-    def judge(self, scores: list[float]) -> bool:
-        """While falls are common, one more is no proof that a policy is worse."""
-        mean = float(np.mean(scores))
-        error = math.sqrt(2 * np.mean(self.variances or 0) / len(scores))
-        if len(scores) > 1:
-            self.variances = [*self.variances[-4:], float(np.var(scores, ddof=1))]
-        if self.guarded and self.best is not None:
-            if mean < self.best + TOLERANCE * abs(self.best):
-                return False
-            self.guarded = False
-        self.best = mean if self.best is None else max(self.best, mean)
-        return mean >= self.best - max(TOLERANCE * abs(self.best), DOUBT * error)
+    def judge(self, version: int, verdicts: list[bool], returns: list[float]) -> bool:
+        """Whether to deliver the policy. It must also finish as often as the first did."""
+        scores = np.add(verdicts, returns)
+        trial = Trial(version, len(scores), sum(verdicts), float(scores.mean()))
+        self.trials.append(trial)
+        doubt = min(scores.std() / np.sqrt(len(scores)), DOUBT)
+        first, best = self.trials[0], self.trials[self.delivered]
+        keeps_up = trial.as_demos / trial.count >= first.as_demos / first.count - DOUBT
+        least = max(best.score, max(each.score for each in self.trials) - DOUBT) - doubt
+        if is_chosen := bool(keeps_up and trial.score >= least):
+            self.delivered = len(self.trials) - 1
+        return is_chosen
 
-    def schedule(self, taken: int, trial_steps: int) -> None:
-        """Trials take a third of the steps at first, and less as the run grows."""
-        due = taken + max(2 * trial_steps, taken // 10)
-        self.due = max(due, YOUNG * trial_steps) if self.guarded else due
+    @property
+    def has_converged(self) -> bool:
+        scores, last = [each.score for each in self.trials], self.trials[1:][-STREAK:]
+        if len(last) < STREAK:
+            return False
+        is_done = all(each.as_demos >= DONE * each.count for each in last)
+        is_level = scores[-1] < max(scores[:-1]) + GAIN
+        return (is_done and is_level) or len(scores) - 1 - int(np.argmax(scores)) >= PATIENCE

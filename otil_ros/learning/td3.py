@@ -1,78 +1,88 @@
-"""TD3 (Fujimoto et al., arXiv 1802.09477), with a pull towards the demos and a model's help."""
+"""TD3 (Fujimoto et al., arXiv 1802.09477), as a correction of the clone, with a model's help."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from otil_ros.arrays import Floats
-from otil_ros.learning.critic import Critic
-from otil_ros.learning.model import Model
-from otil_ros.learning.networks import through_tanh
+from otil_ros.learning.networks import Trained
 from otil_ros.learning.replay import Batch
 from otil_ros.learning.settings import Settings
-from otil_ros.learning.updates import Updates
+from otil_ros.learning.updates import ActorCritic
+from otil_ros.policy.policy import Policy
 
-SATURATION = 0.001  # The weight of the outputs' squares, which keeps tanh from going flat.
+SATURATION = 0.0005  # The weight of the outputs' squares, which keeps tanh from going flat.
+CORRECTION_WEIGHT = 3.0  # The pull towards what a person did in the policy's place.
+REWARD_WEIGHT, MODEL_DECAY = 10.0, 0.05
+STRIDE = 0.3  # The unit of the model's changes of state, in the demos' deviations.
 
 
-class TD3(Updates):
-    """One short step changes Q so little that a critic is slow to learn how. A model of the step
+class TD3(ActorCritic):
+    """One decision changes Q so little that a critic is slow to learn how. A model of the decision
     learns that quickly, so part of the actor's gradient passes through one, as in SVG(1) (Heess
     et al., arXiv 1510.09142).
     """
 
     exploring_head = "tanh"
 
-    def __init__(self, state: int, action: int, settings: Settings, device: str) -> None:
-        super().__init__(state, action, settings, device)
-        self._critic = Critic(state, action, settings, device)
-        self._model = Model(state, action, settings, device)
-        share = settings.model_share
-        self._shares = torch.tensor([share - 1, -share * settings.gamma], device=device)
-        self._shares = self._shares.repeat_interleave(settings.batch)[:, None]
-        self._by_rewards = torch.full((settings.batch, 1), -share, device=device)
+    def __init__(self, policy: Policy, settings: Settings, device: str) -> None:
+        super().__init__(policy, settings, device)
+        self._state = len(policy.units.mean)
+        model = self.mlp(self.inputs + 1 + self.action, self._state + 1, normalised=False)
+        self._model = Trained(model, device, MODEL_DECAY)
+        # A step from a measured position may go past its span, and any other command may not.
+        most = 1.0 + policy.units.anchors.any(axis=0)
+        self._most = torch.tensor(most, dtype=torch.float32, device=device)
 
-    def tensors(self) -> list[Tensor]:
-        return [*super().tensors(), *self._critic.tensors, *self._model.tensors]
+    def tensors(self) -> dict[str, Tensor]:
+        return super().tensors() | self._model.tensors("model")
 
-    def prepare(self, changes: Floats) -> None:
-        self._model.scale_by(changes)
+    def _act(self, states: Tensor, planned: Tensor) -> Tensor:
+        return planned + self.actor.network(self.seen(states, planned)).tanh()
 
     def update(self, batch: Batch, count: int) -> None:
         settings = self.settings
-        later = self.actor.forward(batch.later_states).tanh_()
-        later.add_(torch.randn_like(later), alpha=settings.target_noise).clamp_(-1, 1)
-        self._critic.fit(batch, later)
+        with torch.no_grad():
+            later = self._act(batch.later_states, batch.later_planned)
+            later += settings.target_noise * self.spread * torch.randn_like(later)
+        self.fit_critic(batch, later.clamp_(-self._most, self._most))
         if count % 2 == 0 and count > settings.warm_up:
-            self._update_actor(batch, count)
+            self._fit_actor(batch, count)
         elif settings.model_share:
-            self._model.fit(batch)
+            self._fit_model(batch)
 
-    def _update_actor(self, batch: Batch, count: int) -> None:
-        """Minimise -value / mean |Q|, plus the weighted squared error on the demos."""
+    def _fit_model(self, batch: Batch) -> None:
+        """A Huber loss, since contacts give rare, large changes."""
+        changes = (batch.next_states - batch.states)[:, : self._state] / STRIDE
+        effects = torch.cat([changes, REWARD_WEIGHT * batch.rewards], dim=1)
+        predicted = self._model.network(torch.cat([batch.states, batch.actions], dim=1))
+        self._model.step(functional.huber_loss(predicted, effects), self.settings.critic_rate)
+
+    def _fit_actor(self, batch: Batch, count: int) -> None:
         settings = self.settings
-        states, shown = batch.lessons.split([self.state, self.action], dim=1)
-        outputs = self.actor.forward(states)
-        actions = outputs.tanh()
-        gradient = self._by_actions(states, actions)
-        if settings.clone and batch.demos:
-            fading = 0.5 ** (count / settings.clone_half_life)
-            weight = (settings.clone_weight + settings.clone_boost * fading) * len(actions)
-            error = actions[: batch.demos] - shown[: batch.demos]
-            gradient[: batch.demos].add_(error, alpha=2 * weight / error.numel())
-        gradient = through_tanh(gradient, actions).add_(outputs, alpha=SATURATION / self.action)
-        self.step_actor(gradient, count)
+        outputs = self.actor.network(self.seen(batch.states, batch.planned))
+        correction = outputs.tanh()
+        values = self._values(batch, (batch.planned + correction).clamp(-self._most, self._most))
+        loss = -values.mean() / values.detach().abs().mean() + SATURATION * outputs.square().mean()
 
-    def _by_actions(self, states: Tensor, actions: Tensor) -> Tensor:
-        """The value is a mix of Q(s, a), and the model's r + gamma * Q(s', a'), with a' held."""
-        size, width, critic = len(states), self.state, self._critic.network
-        pairs = torch.cat([states, actions], dim=1)
-        if not self.settings.model_share:
-            level = critic.forward(pairs).abs_().mean()
-            return critic.input_gradient(self._shares[:size])[:, width:] / level
-        later_states = self._model.effects(pairs)[:, :width] + states
-        later_actions = self.average.forward(later_states).tanh_()
-        later_pairs = torch.cat([later_states, later_actions], dim=1)
-        level = critic.forward(torch.cat([pairs, later_pairs])).abs_().mean()
-        now, later = critic.input_gradient(self._shares).chunk(2)
-        by_effects = torch.cat([later[:, :width], self._by_rewards], dim=1)
-        return now.add_(self._model.input_gradient(by_effects))[:, width:] / level
+        fading = 0.5 ** (count / settings.clone_half_life)
+        pull = (settings.clone_weight + settings.clone_boost * fading) * settings.clone
+        weights = pull + CORRECTION_WEIGHT * batch.corrected
+        shown = (batch.actions - batch.planned).clamp(-1, 1) * batch.corrected
+        loss = loss + (weights * ((correction - shown) / self.spread).square()).mean()
+        self.step_actor(loss, count)
+
+    def _values(self, batch: Batch, actions: Tensor) -> Tensor:
+        """A mix of Q(s, a), and the model's r + gamma * Q(s', a'), with a' held."""
+        share, gamma = self.settings.model_share, self.settings.gamma
+        if not share:
+            return self.value(batch.states, actions)
+        effects = self._model.network(torch.cat([batch.states, actions], dim=1))
+        changes, rewards = effects.split([self._state, 1], dim=1)
+        moved = batch.states[:, : self._state] + STRIDE * changes
+        after = torch.cat([moved, batch.next_states[:, self._state :]], dim=1)
+        with torch.no_grad():
+            then = self._act(after, batch.next_planned).clamp_(-self._most, self._most)
+        now, later = self.value(torch.cat([batch.states, after]), torch.cat([actions, then])).chunk(
+            2
+        )
+        return now.lerp(rewards / REWARD_WEIGHT + gamma * later, share)

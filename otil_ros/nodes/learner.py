@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from otil_ros.demos.load import load_demos
 from otil_ros.episodes.episode import Episode
 from otil_ros.learning.plan import Plan
+from otil_ros.learning.preparation import load_training_demos
 from otil_ros.learning.session import open_learner
 from otil_ros.policy.policy import Policy
 from otil_ros.report.reporter import reporting
@@ -19,7 +19,6 @@ from otil_ros.ros.transport import RobotClient
 from otil_ros.runs.journal import Journal
 from otil_ros.sim.target import RobotTarget
 
-UPDATES_PER_SECOND, MOST_PER_STEP = 30, 3  # A robot is slow, so there is time to learn more.
 _VERSIONS = 2**32  # On the wire, a policy's version starts with its run's id.
 
 
@@ -42,23 +41,23 @@ class LearnerNode(OtilNode):
         layout, algo = Layout(self.robot), self.setting("algo", str)
         namespaces = ros_names(self.setting("robots", str), "robots") or [""]
         self._goal = 0 if algo == "bc" else self.setting("steps", int)
-        rounds = min(max(round(UPDATES_PER_SECOND / self.robot.rate), 1), MOST_PER_STEP)
         start = self.setting("policy", str)
         plan = Plan(
             algo,
-            [f"updates_per_step={rounds}", *self.setting("set", str).split()],
+            self.setting("set", str).split(),
             self.setting("seed", int),
             self.setting("device", str),
             Path(start).expanduser() if start else None,
         )
-        self._target = RobotTarget(layout)
-        demos = load_demos([self.required("demos")], self.robot)
         folder = Path(self.required("out")).expanduser()
+        demos = load_training_demos([self.required("demos")], self.robot, None, folder, plan)
+        assert demos.layout
+        self._target = RobotTarget(demos.layout)
         self._learner = open_learner(self._target, demos, folder, plan)
         self._id: int = self._learner.run.about["id"]
         self._journal = Journal(self._learner.run)
         self._episodes = self._journal.episodes(but=self._learner.restored)
-        self._links = [RobotClient(self, layout, name, self._receive) for name in namespaces]
+        self._robots = [RobotClient(self, layout, name, self._receive) for name in namespaces]
 
     def _receive(self, episode: Episode) -> None:
         run_id, version = divmod(episode.policy or 0, _VERSIONS)
@@ -66,9 +65,11 @@ class LearnerNode(OtilNode):
         if run_id == self._id and self._journal.add(episode):
             self._episodes.append(episode)
 
-    def collect(self, policy: Policy, most: int) -> list[Episode]:
-        for link in self._links:
-            link.send(replace(policy, version=self._id * _VERSIONS + policy.version))
+    def request(self, policy: Policy, episodes: int, longest: int, most: int) -> None:
+        for robot in self._robots:
+            robot.send(replace(policy, version=self._id * _VERSIONS + policy.version))
+
+    def collect(self) -> list[Episode]:
         self.spin_for(0.02)
         while not self._episodes:
             self.spin_once()
@@ -86,12 +87,12 @@ class LearnerNode(OtilNode):
                 log.info(f"{taken} of {self._goal} steps", throttle_duration_sec=5)
         log.info(
             f"done, with {self._journal.dropped} episodes dropped: "
-            f"the policy is in {self._learner.run.folder}"
+            f"{self._learner.verdict}, and the policy is in {self._learner.run.folder}"
         )
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:
         figures = {"steps": self._learner.taken, "episodes dropped": self._journal.dropped}
-        if absent := [link.topic for link in self._links if not link.is_up]:
+        if absent := [robot.topic for robot in self._robots if not robot.is_up]:
             return False, f"waiting: nothing publishes {absent[0]}; start bridge_node", figures
         doing = "training" if self._learner.taken else "waiting for an episode: call otil/arm"
         return True, doing, figures

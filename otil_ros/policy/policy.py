@@ -1,101 +1,90 @@
 """A policy as plain arrays."""
 
-import json
-import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
-from otil_ros.arrays import Floats, Indices
+from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
+from otil_ros.packing import UNCHECKED_FORMAT, pack, require_plausible_weights, unpack
+from otil_ros.policy.kernel import Kernel
+from otil_ros.policy.network import Network, read_layers
+from otil_ros.policy.units import Units
+from otil_ros.rewards.phases import Phases
 
-FORMAT = 2
-MAX_BYTES = 64 * 2**20
-CLIP = 10.0  # Inputs are cut off at this many standard deviations.
-NORM_EPSILON = 1e-5
+MAX_BYTES = 256 * 2**20
 LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
 
-Layers = list[tuple[Floats, Floats]]
 Head = Literal["tanh", "gaussian", "argmax", "softmax"]
-
-
-@dataclass(frozen=True)
-class Units:
-    """Converts between the robot's units and the network's.
-
-    The network's action lies in [-1, 1]. Where `anchors` names a place in the state, the action
-    is a step from that measured position; elsewhere it is the command itself.
-    """
-
-    mean: Floats
-    scale: Floats
-    centre: Floats
-    span: Floats
-    anchors: Indices
-
-    def inputs(self, states: Floats) -> Floats:
-        return np.minimum(np.maximum((states - self.mean) / self.scale, -CLIP), CLIP)
-
-    def commands(self, actions: Floats, states: Floats) -> Floats:
-        return self._origin(states) + self.span * actions
-
-    def actions(self, commands: Floats, states: Floats) -> Floats:
-        return (commands - self._origin(states)) / self.span
-
-    def _origin(self, states: Floats) -> Floats:
-        return self.centre + (self.anchors >= 0) * states[..., self.anchors]
+_UNITS = ("mean", "scale", "centre", "span", "anchors", "spread")
+_PLAIN = ("signature", "head", "noise", "smoothing", "version", "robot", "period", "replan", "ways")
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A ReLU network, and a `head` that makes an action of its outputs.
+    """A clone that plans a chunk of actions, and an actor that corrects the plan.
 
-    `tanh` squashes them. `gaussian` draws from a mean and a log deviation, and squashes that.
-    `argmax` and `softmax` pick one of several discrete actions, as a one-hot vector.
+    Either may be absent. `Player` steps through an episode with them.
     """
 
     signature: dict[str, Any]
     """What it was trained for: see `Layout.signature`."""
     units: Units
-    layers: Layers
+    clone: Network | Kernel | None = None
+    """From the inputs to `ways` chunks, each led by the log of how likely it is."""
+    actor: Network | None = None
+    """From the inputs, and the mean of the clone's next `period` actions, to what `head` takes."""
+    period: int = 1
+    """The ticks from one correction to the next."""
+    replan: int = 1
+    """The ticks from one plan to the next: a multiple of `period`."""
+    ways: int = 1
     head: Head = "tanh"
+    """`tanh` squashes the actor's outputs. `gaussian` draws from a mean and a log deviation, and
+    squashes that. `argmax` and `softmax` pick one of several actions, as a one-hot vector."""
     noise: float = 0.0
-    """How much it explores, in the network's units. Above zero only during training."""
+    """How much it explores, in the demos' spread of actions. Above zero only during training."""
     smoothing: float = 0.0
-    """The correlation of the noise from one step to the next."""
+    """The correlation of the noise from one correction to the next."""
     version: int = 0
     """Tells the learner which of its policies drove an episode."""
-    normalised: bool = False
-    """Whether each hidden layer is standardised before its ReLU."""
     robot: dict[str, Any] | None = None
     """The robot file that it was trained with."""
+    encoder: bytes | None = None
+    """What turns its cameras' images into numbers."""
 
-    def act(self, state: Floats, draws: Floats | None = None) -> Floats:
-        """The command that it wishes for; exploring, if given standard normal `draws`."""
-        x = self.units.inputs(state)
-        for weight, bias in self.layers[:-1]:
-            x = x @ weight + bias
-            if self.normalised:
-                x -= x.sum() / len(x)
-                x /= math.sqrt(x @ x / len(x) + NORM_EPSILON)
-            x = np.maximum(x, 0)
-        weight, bias = self.layers[-1]
-        x = x @ weight + bias
+    def plan(self, inputs: Floats) -> Floats:
+        """(..., ticks, action): the clone's likeliest chunk, as steps from the inputs' state."""
+        lead, width = inputs.shape[:-1], len(self.units.span)
+        if not self.clone:
+            return np.zeros((*lead, self.replan + self.period, width))
+        ways = self.clone(inputs).reshape(*lead, self.ways, -1)
+        likeliest = np.take_along_axis(ways, ways[..., :1].argmax(axis=-2)[..., None], axis=-2)
+        return likeliest[..., 0, 1:].reshape(*lead, -1, width) * self.units.spread
+
+    def correction(self, inputs: Floats, planned: Floats, draws: Floats | None = None) -> Floats:
+        """What is added to the plan; exploring, if given standard normal `draws`."""
+        x = np.zeros_like(planned)
+        if self.actor:
+            x = self.actor(np.concatenate([inputs, planned]) if self.clone else inputs)
         if self.head == "gaussian":
             x, log_std = np.split(x, 2)
-            if draws is not None:
-                x = x + np.exp(np.clip(log_std, *LOG_STD)) * draws
-        elif self.head != "tanh":
-            if self.head == "softmax" and draws is not None:  # Gumbel noise, from normal draws.
-                x = x - np.log([-math.log(math.erfc(z / 2**0.5) / 2) for z in draws])
-            return self.units.commands(np.eye(len(x))[x.argmax()], state)
-        action = np.tanh(x)
-        if draws is not None:
-            action = np.minimum(np.maximum(action + self.noise * draws, -1), 1)
-        return self.units.commands(action, state)
+            return np.tanh(x if draws is None else x + np.exp(np.clip(log_std, *LOG_STD)) * draws)
+        if self.head == "tanh":
+            return np.tanh(x) + (0 if draws is None else self.noise * self.units.spread * draws)
+        if self.head == "softmax" and draws is not None:
+            from scipy.special import log_ndtr
+
+            x = x - np.log(-log_ndtr(draws))  # Gumbel noise.
+        return np.eye(len(x))[x.argmax()]
+
+    def shares_clone(self, other: "Policy") -> bool:
+        """Whether the one's actor can correct the other's plans."""
+        ours, theirs = (each.clone.arrays("") if each.clone else {} for each in (self, other))
+        return ours.keys() == theirs.keys() and all(
+            np.array_equal(array, theirs[name]) for name, array in ours.items()
+        )
 
     def require(self, signature: dict[str, Any]) -> None:
         """Refuse a robot other than the one that the policy was trained for."""
@@ -108,75 +97,83 @@ class Policy:
                 )
 
     def to_bytes(self) -> bytes:
-        about = {
-            "format": FORMAT,
-            "signature": self.signature,
-            "head": self.head,
-            "version": self.version,
-            "noise": self.noise,
-            "smoothing": self.smoothing,
-            "normalised": self.normalised,
-            "layers": len(self.layers),
-        }
-        arrays = {field.name: getattr(self.units, field.name) for field in fields(Units)}
-        arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
-        for at, (weight, bias) in enumerate(self.layers):
-            arrays[f"weight{at}"] = np.ascontiguousarray(weight, np.float32)
-            arrays[f"bias{at}"] = np.ascontiguousarray(bias, np.float32)
-        return safetensors.numpy.save(arrays)
+        arrays = {name: getattr(self.units, name) for name in _UNITS}
+        if phases := self.units.phases:
+            arrays |= {"phase_means": phases.means, "phase_scales": phases.scales}
+        arrays |= self.clone.arrays("clone.") if self.clone else {}
+        arrays |= self.actor.arrays("") if self.actor else {}
+        if self.encoder:
+            arrays["encoder"] = np.frombuffer(self.encoder, np.uint8)
+        about = {name: getattr(self, name) for name in _PLAIN}
+        return pack(about | {"normalised": not self.actor or self.actor.normalised}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Policy":
         """Read a policy, and check its size, shapes and numbers. Nothing in it is executed."""
         if len(data) > MAX_BYTES:
             raise OtilError(f"the policy is larger than {MAX_BYTES // 2**20} MiB")
+        about, arrays = unpack(data, "the policy")
         try:
-            arrays = safetensors.numpy.load(data)
-            about = json.loads(arrays.pop("about").tobytes())
-            if about["format"] != FORMAT:
-                raise ValueError(
-                    f"its format is {about['format']}, and this version reads {FORMAT}"
-                )
-            layers = [
-                (arrays[f"weight{at}"].astype(np.float64), arrays[f"bias{at}"].astype(np.float64))
-                for at in range(about["layers"])
-            ]
-            units = Units(*(arrays[field.name] for field in fields(Units)))
-            signature = dict(about["signature"])
-            exploring = float(about["noise"]), float(about["smoothing"])
-            version, normalised = int(about["version"]), bool(about.get("normalised"))
-            policy = cls(signature, units, layers, about["head"], *exploring, version, normalised)
-            if policy.head not in get_args(Head) or not 0 <= policy.version < 2**53:
-                raise ValueError("its head or its version is unknown")
-            if not all(np.isfinite(array).all() for array in arrays.values()):
-                raise ValueError("it has a NaN or an infinity")
-            if not (0 <= policy.noise <= 1 and 0 <= policy.smoothing < 1 and units.scale.min() > 0):
-                raise ValueError("its noise or its scale is out of range")
-            if policy.act(np.zeros(len(signature["state"]))).shape != (len(signature["action"]),):
-                raise ValueError("its layers do not fit its robot")
-        except (SafetensorError, LookupError, ArithmeticError, TypeError, ValueError) as error:
+            if about["format"] == UNCHECKED_FORMAT:
+                require_plausible_weights(arrays, "the policy")
+                arrays = _from_format_2(arrays)
+            policy = cls._assemble(about, arrays)
+            policy._check()
+        except OtilError:
+            raise
+        except (LookupError, ArithmeticError, AttributeError, TypeError, ValueError) as error:
             raise OtilError(f"the policy cannot be used: {error}") from error
         return policy
 
+    @classmethod
+    def _assemble(cls, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Policy":
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("it has a NaN or an infinity")
+        units = Units(**{name: arrays[name] for name in _UNITS}, phases=None)
+        if "phase_means" in arrays:
+            units = replace(units, phases=Phases(arrays["phase_means"], arrays["phase_scales"]))
+        actor = read_layers(arrays, "")
+        return cls(
+            units=units,
+            clone=_clone(arrays),
+            actor=Network(actor, normalised=bool(about["normalised"])) if actor else None,
+            encoder=arrays["encoder"].tobytes() if "encoder" in arrays else None,
+            **{name: about[name] for name in _PLAIN if name in about},
+        )
 
-class Player:
-    """Plays a policy, one tick at a time. With `rng`, it explores as the policy says."""
+    def _check(self) -> None:
+        units, signature = self.units, self.signature
+        if self.head not in get_args(Head) or not 0 <= self.version < 2**53:
+            raise ValueError("its head or its version is unknown")
+        if not (0 <= self.noise <= 2 and 0 <= self.smoothing < 1 and units.scale.min() > 0):
+            raise ValueError("its noise or its scale is out of range")
+        if not (1 <= self.period <= self.replan <= 10_000 and self.replan % self.period == 0):
+            raise ValueError("its period is out of range")
+        state = np.zeros(len(signature["state"]))
+        inputs = units.follow(state[None])[0]
+        plan = self.plan(inputs)
+        command = units.commands(plan[self.replan - 1] + self.correction(inputs, plan[0]), state)
+        if command.shape != (len(signature["action"]),) or not (self.clone or self.actor):
+            raise ValueError("its layers do not fit its robot")
 
-    def __init__(self, policy: Policy, rng: np.random.Generator | None = None) -> None:
-        self.policy = policy
-        self._rng = rng
-        self.reset()
 
-    def reset(self) -> None:
-        """Begin an episode."""
-        self._noise = self._rng.standard_normal(len(self.policy.units.span)) if self._rng else None
+def _clone(arrays: dict[str, np.ndarray]) -> Network | Kernel | None:
+    if "clone.points" in arrays:
+        return Kernel(*(arrays[f"clone.{name}"] for name in ("points", "weights", "rates")))
+    layers = read_layers(arrays, "clone.")
+    return Network(layers, skips=True) if layers else None
 
-    def cut(self) -> None:
-        """Drop what was planned, since someone else has moved the robot."""
 
-    def act(self, state: Floats) -> Floats:
-        policy = self.policy
-        if self._rng and self._noise is not None:
-            fresh = self._rng.standard_normal(len(self._noise))
-            self._noise = policy.smoothing * self._noise + (1 - policy.smoothing**2) ** 0.5 * fresh
-        return policy.act(state, self._noise)
+def _from_format_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """It had an actor alone, computed in float64, and a place in the state for each anchor."""
+    anchors = np.arange(len(arrays["mean"]))[:, None] == arrays["anchors"]
+    added = {"anchors": anchors, "spread": np.ones_like(arrays["span"])}
+    return {name: array.astype(np.float64) for name, array in (arrays | added).items()}
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Player":
+        raise AttributeError(name)
+    from otil_ros.policy.player import Player
+
+    return Player

@@ -1,6 +1,8 @@
 """PWIL against whichever demo suits the episode best."""
 
-from otil_ros.arrays import Floats
+import numpy as np
+
+from otil_ros.arrays import Floats, Indices
 from otil_ros.rewards.pwil import PWIL
 
 
@@ -26,7 +28,16 @@ class Nearest:
         self._behind = [reward - gain for gain in gains]
         return reward
 
+    def play(self, atoms: Floats) -> Floats:
+        """Each step's reward, from full capacity."""
+        self.reset()
+        return np.array([self.step(atom) for atom in atoms])
+
+    def matches(self, atoms: Floats) -> Indices:
+        """For each of the first T steps, the leading coupling's atom that took most of it."""
+        return self.couplings[self.leader].matches(atoms)
+
     @property
-    def leader(self) -> PWIL:
+    def leader(self) -> int:
         """The coupling that has paid most so far."""
-        return self.couplings[self._behind.index(min(self._behind))]
+        return self._behind.index(min(self._behind))

@@ -17,6 +17,24 @@ PRESETS = {
         "lookahead": 1,
         "blur": 0,
         "entropy_backup": True,
+        "order": False,
+        "period": 1,
+    },
+    # Walkers, which fall within a few steps of a small error, and have no task to finish.
+    "locomotion": {
+        "period": 1,
+        "pause": 0,
+        "reach": 1.5,
+        "ridge": 1e-4,
+        "demo_share": 0.25,
+        "demo_lead": 0.6,
+        "gamma": 0.97,
+        "updates_per_step": 1,
+        "actor_rate": 1e-3,
+        "averaging": 0.002,
+        "model_share": 0.5,
+        "noise_memory": 0,
+        "practice": 300,
     },
 }
 

@@ -18,3 +18,4 @@ class RewardSpec(Section):
     subsample: Annotated[int, Field(ge=1)] = 1
     standardise: bool = True
     capacity: bool = True
+    order: bool = True

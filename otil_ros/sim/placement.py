@@ -8,7 +8,6 @@ import mujoco
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from otil_ros.arrays import Floats
 from otil_ros.sim.outline import place_by_outline
 from otil_ros.sim.projection import Pinhole, Thing, things
 from otil_ros.vision.colours import appearance, mean_colour

@@ -1,59 +1,49 @@
-"""Runs a policy in a Gymnasium environment: for experience, or for the task's own verdict."""
+"""Runs a policy in a Gymnasium environment, for the task's own verdict."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
 
 from otil_ros.arrays import Floats
 from otil_ros.episodes.episode import Episode, Outcome
-from otil_ros.policy.policy import Player, Policy
+from otil_ros.policy.player import Player
+from otil_ros.policy.policy import Policy
 from otil_ros.robot.sampler import Transition
+from otil_ros.vision.binding import Observer
 
 Env = gym.Env[Any, Any]
 
 
-def _play(
-    env: Env, act: Callable[[Floats], Floats], seed: int
+class Acts(Protocol):
+    def reset(self) -> None: ...
+
+    def act(self, observation: Any, /) -> Floats: ...
+
+
+def play(
+    env: Env, player: Acts, seed: int
 ) -> Iterator[tuple[Transition, float, bool, bool, dict[str, Any]]]:
-    state, _ = env.reset(seed=seed)
+    """An episode keeps no images: only our encoder's numbers for them, if the player has one."""
+    observe = Observer(player.policy.encoder) if isinstance(player, Player) else None
+
+    def seen(observation: Any) -> tuple[Any, Floats]:
+        observation = observe(observation) if observe else observation
+        state = observation["state"] if isinstance(observation, dict) else observation
+        return observation, np.asarray(state, np.float64)
+
+    observation, state = seen(env.reset(seed=seed)[0])
+    player.reset()
     terminated = truncated = False
     while not (terminated or truncated):
-        wish = act(state)
-        next_state, reward, terminated, truncated, info = env.step(wish)
-        yield (
-            Transition(state, info.get("command", wish), next_state),
-            float(reward),
-            terminated,
-            truncated,
-            info,
-        )
+        action = player.act(observation)
+        observation, reward, terminated, truncated, info = env.step(action)
+        observation, next_state = seen(observation)
+        step = Transition(state, info.get("command", action), next_state)
+        yield step, float(reward), terminated, truncated, info
         state = next_state
-
-
-class Simulator:
-    """A source of experience. It drops the task's reward and success, so no learner sees them."""
-
-    def __init__(self, env: Env, seed: int) -> None:
-        self._env = env
-        self._seed = seed
-        self._version, self._count = -1, 0
-
-    def collect(self, policy: Policy, most: int) -> list[Episode]:
-        self._count = self._count + 1 if policy.version == self._version else 0
-        self._version = policy.version
-        # Seeded by the policy's version, a resumed run meets what it would have met.
-        rng = np.random.default_rng([self._seed, policy.version, self._count])
-        start = int(rng.integers(2**32, 2**62))  # Far above any seed that a user evaluates on.
-        steps, outcome = [], Outcome.STOPPED
-        for step, _, terminated, truncated, _ in _play(self._env, Player(policy, rng).act, start):
-            steps.append(step)
-            outcome = Outcome.FAILURE if terminated else Outcome.TIMEOUT if truncated else outcome
-            if len(steps) == most:
-                break
-        return [replace(Episode.of(steps, outcome), policy=policy.version)]
 
 
 @dataclass(frozen=True)
@@ -72,11 +62,14 @@ class Evaluation:
         return {"mean_return": float(np.mean(self.returns)), **success, "returns": self.returns}
 
 
-def evaluate(env: Env, policy: Policy, episodes: int, seed: int) -> Evaluation:
+def evaluate(env: Env, policy: Policy | Acts, episodes: int, seed: int) -> Evaluation:
     """The task's own returns, from the starts `seed`, `seed + 1` and so on, with no noise."""
-    result = Evaluation([], [], [])
+    result, player = (
+        Evaluation([], [], []),
+        Player(policy) if isinstance(policy, Policy) else policy,
+    )
     for start in range(seed, seed + episodes):
-        steps, rewards, ended, _, infos = zip(*_play(env, policy.act, start), strict=True)
+        steps, rewards, ended, _, infos = zip(*play(env, player, start), strict=True)
         verdict = Outcome.SUCCESS if infos[-1].get("is_success") else Outcome.FAILURE
         result.episodes.append(Episode.of(steps, verdict if ended[-1] else Outcome.TIMEOUT))
         result.returns.append(sum(rewards))

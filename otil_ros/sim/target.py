@@ -15,22 +15,30 @@ from otil_ros.errors import OtilError
 from otil_ros.rewards.objective import Objective
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.spec import Robot
+from otil_ros.sim.pixels import make_task
 from otil_ros.sim.rollout import Env
+from otil_ros.vision.binding import encoder_bytes, with_encoder
 
 
 @dataclass
 class RobotTarget:
     layout: Layout
+    fit: dict[str, Any] | None = None
+    """What makes the simulator move as the recorded robot did."""
 
     @cached_property
     def env(self) -> Env:
-        from otil_ros.sim.env import RobotEnv  # The learner node needs no MuJoCo.
+        from otil_ros.sim.env import SimEnv  # The learner node needs no MuJoCo.
 
-        return RobotEnv(self.layout)
+        return SimEnv(self.layout, self.fit)
 
     @property
     def signature(self) -> dict[str, Any]:
         return self.layout.signature
+
+    @property
+    def encoder(self) -> bytes | None:
+        return encoder_bytes(self.layout)
 
     @property
     def limits(self) -> tuple[Floats, Floats]:
@@ -38,7 +46,8 @@ class RobotTarget:
 
     @property
     def about(self) -> dict[str, Any]:
-        return {"robot": self.layout.robot.model_dump(exclude_none=True)}
+        fit = {"fit": self.fit} if self.fit else {}
+        return {"robot": self.layout.robot.model_dump(exclude_none=True), **fit}
 
     def objective(self, demos: Demos, overrides: dict[str, Any]) -> Objective:
         return Objective(demos, overrides=overrides)
@@ -48,10 +57,12 @@ class RobotTarget:
 class GymTarget:
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    encoder: bytes | None = None
+    """For a task of images: `Demos.encoder`, or `Policy.encoder`."""
 
     def __post_init__(self) -> None:
         try:
-            self.env: Env = gym.make(self.name, **self.arguments)
+            self.env: Env = make_task(self.name, self.arguments, self.encoder)
         except (gym.error.Error, ImportError, TypeError) as error:
             raise OtilError(f"--env {self.name}: {error}") from error
         self._choices = 0
@@ -65,7 +76,10 @@ class GymTarget:
                 f"--env {self.name} has {states} and {actions}; they must be Box or Discrete"
             )
         if len(states.shape) != 1 or len(actions.shape) != 1:
-            raise OtilError(f"--env {self.name}: its observations and actions must be vectors")
+            raise OtilError(
+                f"--env {self.name}: its observations and actions must be vectors; "
+                "images need demos that have images"
+            )
         if not (spec and spec.max_episode_steps):
             raise OtilError(
                 f"--env {self.name} has no time limit: give --env-arg max_episode_steps=N"
@@ -82,7 +96,7 @@ class GymTarget:
 
     def objective(self, demos: Demos, overrides: dict[str, Any]) -> Objective:
         if self._choices and demos.widths[1] == 1:
-            demos = Demos([self._one_hot(episode) for episode in demos.episodes])
+            demos = replace(demos, episodes=[self._one_hot(each) for each in demos.episodes])
         demos.require(self._widths, f"{self.name} has")
         ends_early = all(episode.outcome == Outcome.SUCCESS for episode in demos.episodes)
         return Objective(demos, None if ends_early else self._horizon, overrides)
@@ -97,8 +111,9 @@ class GymTarget:
 Target = RobotTarget | GymTarget
 
 
-def target_of(about: dict[str, Any]) -> Target:
-    """The target that a run was trained for, from its `about`."""
+def target_of(about: dict[str, Any], encoder: bytes | None = None) -> Target:
+    """The target that a run was trained for, from its `about` and its policy's encoder."""
     if "env" in about:
-        return GymTarget(about["env"], about["env_arguments"])
-    return RobotTarget(Layout(Robot.model_validate(about["robot"])))
+        return GymTarget(about["env"], about["env_arguments"], encoder)
+    robot = with_encoder(Robot.model_validate(about["robot"]), encoder)
+    return RobotTarget(Layout(robot), about.get("fit"))

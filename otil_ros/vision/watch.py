@@ -23,7 +23,7 @@ class Sighting(NamedTuple):
     """All that is made of one frame, in plain numbers."""
 
     stamp: float = 0.0
-    located: list[float] = []  # noqa: RUF012
+    located: list[float] = []
     match: float = 0.0
     digest: int = 0
     fault: str = ""

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from otil_ros.learning.teacher import lessons
 from support import ARM, constant_policy, layout_of
 from torch.nn.functional import layer_norm
 
@@ -12,7 +13,6 @@ from otil_ros.learning.replay import Replay
 from otil_ros.learning.sac import SAC
 from otil_ros.learning.settings import Settings
 from otil_ros.learning.td3 import TD3
-from otil_ros.learning.teacher import lessons
 from otil_ros.policy.policy import Policy
 
 

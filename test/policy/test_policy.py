@@ -5,7 +5,8 @@ import pytest
 from support import ARM, constant_policy, layout_of, save_run, variant
 
 from otil_ros.errors import OtilError
-from otil_ros.policy.policy import Player, Policy
+from otil_ros.policy.player import Player
+from otil_ros.policy.policy import Policy
 from otil_ros.runs.run import Run
 
 POLICY = constant_policy(layout_of(ARM), [0.5, 0.25])

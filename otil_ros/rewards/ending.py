@@ -1,0 +1,28 @@
+"""How the demos end, and so whether an episode got the job done."""
+
+import numpy as np
+
+from otil_ros.arrays import Floats
+from otil_ros.rewards.phases import metrics
+
+DEVIATIONS = 3.0  # Of the demos' last states, within which each coordinate must end,
+SLACK = 0.75  # plus this share of its floor.
+TOGETHER = 5.0  # Deviations from where the other coordinates say that it should be.
+
+
+class Ending:
+    """`states` are the demos' last, (demos, state)."""
+
+    def __init__(self, states: Floats, floors: Floats) -> None:
+        self._centre = states.mean(axis=0)
+        # A few demos show too little of the spread, so their floor counts for more.
+        self._room = DEVIATIONS * states.std(axis=0) + (SLACK + 2 / len(states)) * floors
+        (self._scale,), (self._basis,) = metrics(states[:, None], floors)
+        self._residual = TOGETHER * np.sqrt(1 - np.square(self._basis).sum(axis=0))
+
+    def offset(self, states: Floats) -> Floats:
+        """0 in the middle of the demos' ends, and up to 1 where a state still counts as one."""
+        gaps = states - self._centre
+        scaled = gaps / self._scale
+        together = (scaled - scaled @ self._basis.T @ self._basis) / self._residual
+        return np.maximum(np.abs(gaps / self._room), np.abs(together)).max(axis=-1)

@@ -1,0 +1,56 @@
+"""Works out from the demos which coordinates matter, and whether the task has an end."""
+
+import numpy as np
+
+from otil_ros.arrays import Floats, Mask
+from otil_ros.demos.load import Demos
+from otil_ros.episodes.episode import Episode, Outcome
+from otil_ros.robot.coordinate import Kind
+
+# The least that a coordinate is taken to vary by, as a share of its deviation over all the demos.
+# A task is about what the robot does to the world; its own joints and commands are only the means.
+WORLD, OWN = 0.2, 0.6
+RESTING = 0.1  # The share of its usual speed below which a demo has come to rest.
+
+
+def floors(demos: Demos, paths: list[Floats], scale: Floats, min_scale: float) -> Floats:
+    """For each coordinate of the atoms, the least gap that counts as a deviation."""
+    shares = np.where(_is_own(demos)[: len(scale)], OWN, WORLD)
+    return np.hypot(np.maximum(shares * scale, 0.4 * min_scale), noise(paths))
+
+
+def noise(paths: list[Floats]) -> Floats:
+    """Each coordinate's sensor noise, which changes from step to step as motion does not."""
+    bends = np.vstack([np.diff(path, 2, axis=0) for path in paths])
+    return np.median(np.abs(bends), axis=0) / 1.65 if len(bends) else np.zeros(bends.shape[1])
+
+
+def _is_own(demos: Demos) -> Mask:
+    state, action = demos.widths
+    own = np.arange(state + action) >= state
+    if layout := demos.layout:
+        driven = {each.joint for each in layout.action_coordinates} - {None}
+        own[:state] = [
+            each.joint in driven or not (each.is_pose or each.kind is Kind.KEYPOINT)
+            for each in layout.state_coordinates
+        ]
+    return own
+
+
+def have_an_end(demos: Demos, horizon: int, scale: Floats) -> bool:
+    """Whether most demos finish something, and do not just go on until their time is up."""
+    lengths = {len(demo) for demo in demos.episodes}
+    stop_by_choice = demos.layout is not None or len(lengths) > 1
+    ends = [
+        demo.outcome == Outcome.SUCCESS
+        or (stop_by_choice and len(demo) < horizon)
+        or _rests(demo, scale)
+        for demo in demos.episodes
+    ]
+    return bool(np.mean(ends) >= 0.5)
+
+
+def _rests(demo: Episode, scale: Floats) -> bool:
+    parts = np.array_split(demo.states / scale, min(len(demo), 20))
+    moves = np.linalg.norm(np.diff([part.mean(axis=0) for part in parts], axis=0), axis=1)
+    return bool(len(moves) and moves[-1] <= RESTING * np.quantile(moves, 0.9))
