@@ -16,7 +16,7 @@ from otil_ros.arrays import Floats
 from otil_ros.demos.load import Demos
 from otil_ros.report import style
 from otil_ros.report.quantities import Quantity, quantities
-from otil_ros.report.style import MOST_COLOURS, PLAIN, colour, demo_names, folded
+from otil_ros.report.style import MOST_COLOURS, PLAIN, colour, contact_sheets, demo_names, folded
 from otil_ros.rewards.compare import Comparison
 
 COLUMNS, MOST_SIGNALS, MOST_DEMOS, MOST_POINTS = 4, 47, 60, 1000
@@ -38,7 +38,15 @@ def plot_signals(path: Path, demos: Demos, comparison: Comparison) -> None:
 
     columns = min(COLUMNS, panels := len(shown) + (count > 1))
     rows = math.ceil(panels / columns)
-    with style.drawing(max(3.4 * columns, 9), 2.3 * rows + 1.4) as figure:
+    width, sheets = max(3.4 * columns, 9), contact_sheets(demos)
+    heights = [2.3 * rows + 1.4, *(width * len(s) / s.shape[1] + 0.3 for s in sheets.values())]
+    with style.drawing(width, sum(heights)) as whole:
+        figure, *below = whole.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+        for part, (topic, sheet) in zip(below, sheets.items(), strict=True):
+            axes = part.subplots()
+            axes.imshow(sheet)
+            axes.set_title(f"{topic}: the keypoints that the policy sees")
+            axes.set_axis_off()
         for at, quantity in enumerate(shown):
             axes = figure.add_subplot(rows, columns, at + 1)
             for lines, dashes, alpha in zip(
@@ -57,7 +65,7 @@ def plot_signals(path: Path, demos: Demos, comparison: Comparison) -> None:
         title += f", of which {len(drawn)} are drawn" * (len(drawn) < count)
         title += f"; the first {len(shown)} of {len(everything)} signals" * (shown != everything)
         figure.suptitle(title)
-        style.save(figure, path)
+        style.save(whole, path)
 
 
 def _lines(

@@ -7,12 +7,15 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 
+from otil_ros.arrays import Floats
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
+from otil_ros.vision.binding import encoder_of
 
 GOOD, BAD, PLAIN, USUAL = "#0072b2", "#d55e00", "#444444", "#009e73"
 MOST_COLOURS, SHADES = 20, "viridis"
@@ -45,6 +48,14 @@ def colour(demo: int, count: int) -> tuple[float, ...]:
     return tuple(colormaps["tab20"](2 * demo % 20 + demo // 10))
 
 
+def trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A mean of the points nearby, weighted by a bell that spans about a fifth of the whole."""
+    grid = np.linspace(x.min(), x.max(), 100)
+    width = max(np.ptp(x) / 20, np.diff(np.sort(x)).max(initial=0) / 3, 1e-9)
+    weights = np.exp(-0.5 * ((grid[:, None] - x) / width) ** 2)
+    return grid, weights @ y / weights.sum(axis=1)
+
+
 def folded(text: str, width: int = 40) -> str:
     """The whole text, on as many lines as it needs."""
     return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
@@ -56,6 +67,15 @@ def demo_names(episodes: Sequence[Episode]) -> list[str]:
     levels = zip(*(path[:-1] for path in paths), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return ["/".join(path[shared:]) for path in paths]
+
+
+def contact_sheets(demos: Demos) -> dict[str, Any]:
+    """For each camera, frames of the demos with their keypoints."""
+    if not (encoder := encoder_of(demos.layout)):
+        return {}
+    from otil_ros.vision.drawing import contact_sheet  # OpenCV is slow to import.
+
+    return contact_sheet(encoder)
 
 
 def time_axis(demos: Demos) -> tuple[float, str]:
