@@ -7,14 +7,15 @@ command_rate: 20
 state:
   - topic: odom
     type: nav_msgs/msg/Odometry
-    fields: [pose.pose.position.x, pose.pose.position.y]
-    weight: 5  # The last 5 cm matter, and are little beside the length of the way.
+    fields:
+      - pose.pose.position.x
+      - pose.pose.position.y
+      - pose.pose.orientation.yaw
+      - twist.twist.linear.x
+      - twist.twist.angular.z
     bounds:
       pose.pose.position.x: [-2.5, 0.5]
       pose.pose.position.y: [-1.5, 1.5]
-  - topic: odom
-    type: nav_msgs/msg/Odometry
-    fields: [pose.pose.orientation.yaw, twist.twist.linear.x, twist.twist.angular.z]
 action:
   - topic: cmd_vel
     type: geometry_msgs/msg/Twist
