@@ -197,18 +197,18 @@ class Layout:
         for spec, channel in zip(self.robot.action, self.action, strict=True):
             width = len(channel.places)
             given = getattr(spec, key)
-            given = np.atleast_1d(default if given is None else given)
+            given = np.atleast_1d(np.nan if given is None else given)
             if len(given) not in (1, width):
                 raise OtilError(
                     f"{spec.topic}: `{key}` has {len(given)} numbers, and the command {width}"
                 )
             values.extend(np.broadcast_to(given, width))
-        found, speeds = np.array(values, np.float64), self.vector_speeds
-        # A limit on a vector's speed is one on each of its axes.
-        limited = np.isfinite(speeds) & (self.is_position == (key == "max_speed"))
-        if key in ("max_speed", "high"):
-            return np.where(limited, np.fmin(found, speeds), found)
-        return np.where(limited, np.fmax(found, -speeds), found) if key == "low" else found
+        found = np.array(values, np.float64)
+        if key in ("max_speed", "low", "high"):  # A vector's speed limits each of its axes too.
+            limited = np.isfinite(self.vector_speeds) & (self.is_position == (key == "max_speed"))
+            speeds = np.where(limited, self.vector_speeds, np.nan)
+            found = np.fmax(found, -speeds) if key == "low" else np.fmin(found, speeds)
+        return np.where(np.isnan(found), default, found)
 
     def state_of(self, readings: Floats) -> Floats:
         state = readings[self.sources]

@@ -72,6 +72,7 @@ def test_a_pose_is_commanded_and_measured_alike_and_stays_a_step_under_relative_
     layout, rng = layout_of(CARTESIAN), np.random.default_rng(0)
     [command], tool = layout.action, layout.state[1]
     assert (layout.robot.action[0].frame_id, layout.robot.action[0].tool) == ("base", "tool")
+    assert layout.per_action("max_speed", 0.0).tolist() == [0.1] * 3 + [0.5] * 3
     for values in rng.uniform(-1, 1, (20, 6)):
         place, turn = parts(message := written(command.signal, values))
         expected = Rotation.from_rotvec(values[3:]) * Rotation.from_quat(DOWN)
