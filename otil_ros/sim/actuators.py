@@ -81,6 +81,17 @@ class Actuators:
         self._integrates = bool(self._integrated.any())
         self.targets = self._base = np.zeros(0)
 
+    @property
+    def bodies(self) -> list[int]:
+        """One that each commanded joint moves."""
+        model, joints = self._model, self.joints
+        bodies = model.jnt_bodyid[joints.ids[joints.ids >= 0]].tolist()
+        for at in joints.actuators[joints.ids < 0]:
+            bodies += [int(model.jnt_bodyid[joint]) for joint in _terms(model, at)]
+            if model.actuator_trntype[at] == int(mujoco.mjtTrn.mjTRN_SITE):
+                bodies.append(int(model.site_bodyid[model.actuator_trnid[at, 0]]))
+        return list(bodies)
+
     def _choose(self, lengths: Floats) -> None:
         """Where several actuators drive a joint, keep those that take its mode."""
         takes = np.array([input_of(self._model, at).mode for at in range(len(lengths))], object)

@@ -13,7 +13,7 @@ from otil_ros.robot.signals.joints import JointTrajectory
 from otil_ros.robot.sim_spec import SimSpec
 from otil_ros.robot.spec import ActionSpec
 from otil_ros.sim.drives import Drive, TrajectoryDrive
-from otil_ros.sim.parts import JOINT_TRANSMISSIONS, Frame, Joints, frame_of, named_frame
+from otil_ros.sim.parts import JOINT_TRANSMISSIONS, Frame, Joints, carriers, frame_of, named_frame
 
 _TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _POSES = ("geometry_msgs/msg/Pose", "geometry_msgs/msg/PoseStamped")
@@ -89,11 +89,7 @@ def _arm(model: mujoco.MjModel, layout: Layout, spec: ActionSpec, tool: Frame) -
     driven = {*model.actuator_trnid[np.isin(model.actuator_trntype, JOINT_TRANSMISSIONS), 0]}
     driven -= {*Joints(model, sim, taken, "action").ids}
     ours = {theirs: name for name, theirs in sim.joints.items()}
-    names, body = [], tool.body
-    while body:
-        joints = model.body_jntadr[body] + np.arange(model.body_jntnum[body])
-        names += [model.joint(at).name for at in joints[::-1] if at in driven]
-        body = model.body_parentid[body]
+    names = [model.joint(at).name for at in sorted(carriers(model, tool.body) & driven)]
     if not names:
         raise OtilError(f"{spec.topic}: in the model, no driven joint moves {tool.name}")
-    return Joints(model, sim, [ours.get(name, name) for name in reversed(names)], spec.topic)
+    return Joints(model, sim, [ours.get(name, name) for name in names], spec.topic)

@@ -64,6 +64,16 @@ def couplings(model: mujoco.MjModel, leaders: Sequence[int]) -> dict[int, tuple[
     return found
 
 
+def carriers(model: mujoco.MjModel, body: int) -> set[int]:
+    """The joints between the world and a body."""
+    joints: set[int] = set()
+    while body:
+        first = int(model.body_jntadr[body])
+        joints.update(range(first, first + model.body_jntnum[body]))
+        body = model.body_parentid[body]
+    return joints
+
+
 class Joints:
     """What a robot file calls joints: hinges and slides, or else tendons or actuators."""
 

@@ -1,7 +1,7 @@
 """How one episode's simulated robot differs from its model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mujoco
@@ -60,26 +60,41 @@ class Variation:
         self._ranges = {name: getattr(spec, name) for name in SPREAD}
         self._about = {"gains": ones, "damping": ones, "joint_friction": friction}
         self._about["delay"] = np.zeros(len(topics))
-        self.middle = self._dynamics(dict.fromkeys(Dynamics.__annotations__, 0.5) | {"delay": 0.5})
+        self._joints, self._topics = joints.names, topics
+        self.middle = self._dynamics(dict.fromkeys(RandomiseSpec.model_fields, 0.5))
         """The robot in the middle of the robot file's ranges."""
-        if fit and fit.get("joints"):
-            self._centre_on(fit, joints.names, topics)
+        if fit is not None and model.opt.integrator == mujoco.mjtIntegrator.mjINT_EULER:
+            # Euler is unstable where a servo's damping has grown.
+            model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        if fit and "joints" in fit:
+            self._centre_on(self.centre_of(fit))
         self.dynamics, self.noise = self.middle, 0.0
         self.rng = np.random.default_rng(0)
 
-    def _centre_on(self, fit: Fit, joints: Sequence[str], topics: Sequence[str]) -> None:
-        """The file's ranges keep their widths. What the fit does not name keeps their middle."""
+    def centre_of(self, fit: Fit) -> Dynamics:
+        """The fitted robot. What the fit does not name is in the middle of its range."""
+
+        def values(name: str) -> Floats:
+            pairs = zip(self._joints, getattr(self.middle, name), strict=True)
+            return np.array([fit["joints"].get(j, {}).get(name, usual) for j, usual in pairs])
+
+        pairs = zip(self._topics, self.middle.delays, strict=True)
+        return replace(
+            self.middle,
+            gains=values("gains"),
+            damping=values("damping"),
+            joint_friction=values("joint_friction"),
+            delays=np.array([fit["delay"].get(topic, usual) for topic, usual in pairs]),
+        )
+
+    def _centre_on(self, centre: Dynamics) -> None:
+        """The robot file's ranges keep their widths."""
         for name in ("gains", "damping", "joint_friction"):
-            fitted = [fit["joints"].get(joint, {}).get(name) for joint in joints]
-            pairs = zip(fitted, getattr(self.middle, name), strict=True)
-            self._about[name] = np.array([usual if x is None else x for x, usual in pairs])
             low, high = self._ranges[name]
             spread = max(np.sqrt(high / low), SPREAD[name])
-            self._ranges[name] = 1 / spread, spread
-        low, high = self._ranges["delay"]
-        self._about["delay"] = np.array([fit["delay"].get(key, (low + high) / 2) for key in topics])
-        spread = max((high - low) / 2, SPREAD["delay"])
-        self._ranges["delay"] = -spread, spread
+            self._about[name], self._ranges[name] = getattr(centre, name), (1 / spread, spread)
+        spread = max(np.ptp(self._ranges["delay"]) / 2, SPREAD["delay"])
+        self._about["delay"], self._ranges["delay"] = centre.delays, (-spread, spread)
 
     def _dynamics(self, shares: Mapping[str, float]) -> Dynamics:
         """The robot at some share, from 0 to 1, of each range."""
