@@ -1,5 +1,6 @@
 """Times the verbs, whole process, on a small and a large input; and the Gymnasium adapters."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,9 +30,49 @@ def row(name: str, *arguments: object, program: str = "-m otil_ros", repeats: in
     return done.stdout
 
 
+def start_up(folder: Path) -> None:
+    """Each verb that needs no robot, on an input so small that its start is all of its time."""
+    bag, robot, tiny = folder / "tiny", folder / "tiny.yaml", folder / "tiny.npz"
+    write(bag, StoragePlugin.MCAP, 1, False)
+    robot.write_text(row("`init`, starting", "init", bag, repeats=3))
+    row("`inspect`, starting", "inspect", bag, "--robot", robot, "--no-plot", repeats=3)
+    row("`score`, starting", "score", bag, "--demos", bag, "--robot", robot, repeats=3)
+    rng = np.random.default_rng(0)
+    np.savez(tiny, observations=rng.random((2, 21, 3)), actions=rng.random((2, 20, 1)))
+    given, run = ["--env", "Pendulum-v1", "--demos", tiny, "--steps", 1], folder / "tiny-run"
+    row("`train`, a first step", "train", *given, "--out", run)
+    row("`train`, starting on a finished run", "train", *given, "--out", run)
+    row("`eval`, starting", "eval", run, "--episodes", 1, repeats=3)
+    row("`export`, to ONNX", "export", run, "--out", folder / "tiny.onnx")
+
+
+def paths(count: int, steps: int, seed: int) -> np.ndarray:
+    """Smooth motions of seven joints, each at a pace of its own, with a sensor's noise."""
+    rng = np.random.default_rng(seed)
+    times = np.linspace(0, 1, steps + 1)[:, None] ** rng.uniform(0.8, 1.2, (count, 1, 1))
+    return np.sin(times * np.arange(2, 9)) + rng.normal(0, 1e-3, (count, steps + 1, 7))
+
+
+def large(folder: Path) -> None:
+    first, second, plot = folder / "first.npz", folder / "second.npz", folder / "a.png"
+    for seconds in (36, 60, 150):
+        for seed, path in enumerate((first, second)):
+            np.savez(path, observations=paths(1, 100 * seconds, seed))
+        row(f"`score`, {seconds} s at 100 Hz against another", "score", first, "--demos", second)
+    many = paths(1000, 100, 0)
+    np.savez(first, observations=many, actions=many[:, 1:])
+    row("`inspect`, 1,000 demos of 100 steps", "inspect", first, "--plot", plot)
+    for number in range(1000):
+        shutil.copytree(folder / "tiny", folder / "many" / f"episode_{number:04d}")
+    given = [folder / "many", "--robot", folder / "tiny.yaml", "--plot", plot]
+    row("`inspect`, 1,000 bags of 1 s at 500 Hz", "inspect", *given)
+
+
 def verbs(folder: Path) -> None:
     row("`import numpy`", "import numpy", program="-c", repeats=5)
     row("`otil --help`", "--help", repeats=5)
+    start_up(folder)
+    large(folder)
     for name, seconds in (("10 s", 10), ("5 min", 300)):
         bag, robot = folder / f"bag{seconds}", folder / f"{seconds}.yaml"
         write(bag, StoragePlugin.MCAP, seconds, False)
