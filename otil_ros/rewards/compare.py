@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BUDGET = 8_000_000  # Pairs of steps, over all pairs of demos. Past it, demos are thinned.
 PAIRS = 6000  # Pairs of demos. Past it, each demo has fewer peers.
 FEWEST_STEPS, MOST_STEPS, FEWEST_PEERS, MOST_PEERS = 40, 2000, 8, 30
-ODD = 1.5  # The odd one out is this many times further from the rest than is usual.
+ODD = 1.5  # An odd demo is this many times further from the rest than is usual.
 LEFT_OUT = 5
 
 
@@ -36,10 +36,15 @@ class Comparison:
         return np.nanmedian(others, axis=1) if count > 1 else np.zeros(1)
 
     @property
-    def odd_one(self) -> int | None:
+    def odd_ones(self) -> list[int]:
+        """The demos that stand out, the furthest first."""
         typical = self.typical
-        stands_out = len(typical) > 2 and typical.max() > ODD * np.median(typical)
-        return int(typical.argmax()) if stands_out else None
+        count = (typical > ODD * np.median(typical)).sum() if len(typical) > 2 else 0
+        return np.argsort(-typical, kind="stable")[:count].tolist()
+
+    @property
+    def odd_one(self) -> int | None:
+        return next(iter(self.odd_ones), None)
 
 
 def compare(demos: Demos) -> Comparison:

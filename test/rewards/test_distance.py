@@ -47,3 +47,10 @@ def test_the_odd_one_is_found_among_few_or_many_demos_of_any_length(count):
     assert comparison.odd_one == 3
     assert (comparison.steps is None) == (count == 5)
     assert np.isfinite(comparison.typical).all()
+
+
+def test_every_odd_demo_is_named_the_furthest_first():
+    path = cloud(np.random.default_rng(0), "path", 30, 2)
+    shifts = [0, 0.01, 1, 0.02, -3, 0.01, 0.02, 0]
+    demos = Demos([Episode(path + shift, path, path + shift) for shift in shifts])
+    assert compare(demos).odd_ones == [4, 2]
