@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 
 from otil_ros.arrays import Floats, Mask
 from otil_ros.sim.projection import Pinhole, robot_geoms
-from otil_ros.vision.colours import NONE, classes, codes, palette
+from otil_ros.vision.colours import NONE, classes, codes, is_shade, palette
 from otil_ros.vision.detector import from_pixels, to_pixels
 from otil_ros.vision.encoder import View
 from otil_ros.vision.frames import Frame
@@ -92,8 +92,7 @@ def _moving(frames: list[Frame], view: View) -> Floats:
     """What differs from the usual picture, and is no shadow and no object."""
     stack = np.array(frames)[:, ::2, ::2]
     ratios = (stack + np.float32(20)) / (np.median(stack, axis=0).astype(np.float32) + 20)
-    least, most = ratios.min(axis=-1), ratios.max(axis=-1)
-    is_moving = (most > 1.25 * least) | (least < 0.35) | (most > 1.25)
+    is_moving = ~is_shade(ratios)
     for detector in view.detectors:
         is_moving &= ~np.array([detector.table.take(codes(each)) for each in stack])
     return is_moving.astype(np.float64)

@@ -1,6 +1,7 @@
 """Renders a MuJoCo model with no display and no GPU."""
 
 import os
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +22,9 @@ class Renderer:
         backend = "osmesa" if os.environ.get("MUJOCO_GL") == "osmesa" else "egl"
         sizes = model.vis.global_
         sizes.offwidth, sizes.offheight = width, height
+        quality = model.vis.quality
+        if (quality.shadowsize, quality.offsamples) == (4096, 4):  # Defaults, meant for a GPU.
+            quality.shadowsize, quality.offsamples = 1024, 0
         try:
             self._gl = import_module(f"mujoco.{backend}").GLContext(width, height)
             self._gl.make_current()
@@ -50,6 +54,6 @@ class Renderer:
 
     def __del__(self) -> None:
         # OpenGL frees by number, in whichever context is current.
-        if getattr(self, "_context", None) and self._gl._context:
+        with suppress(Exception):  # At exit, the display may have gone first.
             self._gl.make_current()
             self._context.free()

@@ -16,10 +16,10 @@ Codes = NDArray[np.uint16]
 CODES = 2**15
 NONE = 255
 """The class of a code that is like no colour of the palette."""
-MAX_COLOURS = 32
+MAX_COLOURS = 48
 RADIUS = 0.16  # In the units of `appearance`: colours this close are one,
 REACH = 0.33  # and a colour this far from the nearest is none.
-DARK = 0.1  # Added to each channel, since noise makes up the hue of a dark pixel.
+DARK = 0.15  # Added to each channel, since noise makes up the hue of a dark pixel.
 FLAT = 28  # The most that a channel varies around a pixel that is not on an edge.
 FEWEST_PIXELS = 2  # In the mean frame.
 
@@ -47,7 +47,7 @@ def palette(frames: Sequence[Frame]) -> Floats:
     counts = np.zeros(CODES)
     for frame in frames:
         spread = cv2.morphologyEx(frame, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        is_flat = cv2.inRange(spread, np.zeros(3), np.full(3, FLAT)) > 0
+        is_flat = cv2.inRange(spread, np.zeros(3), np.full(3, FLAT, float)) > 0
         counts += np.bincount(codes(frame)[is_flat], minlength=CODES)
     points, left = _appearances()[counts > 0], counts[counts > 0]
     modes: list[Floats] = []
@@ -76,3 +76,9 @@ def classes(colours: Floats) -> NDArray[np.uint8]:
 def mean_colour(table: Mask) -> Floats:
     """The appearance in the middle of some codes."""
     return np.asarray(_appearances()[table].mean(axis=0))
+
+
+def is_shade(ratios: Floats) -> Mask:
+    """Whether RGB, as a share of the usual, is only what more or less shadow would give."""
+    least, most = ratios.min(axis=-1), ratios.max(axis=-1)
+    return np.asarray((most < 1.25 * least) & (least > 0.35) & (most < 1.25))

@@ -11,7 +11,7 @@ from otil_ros.arrays import Floats, Mask
 from otil_ros.errors import OtilError
 from otil_ros.robot.signals.camera import KEYPOINTS
 from otil_ros.vision.backbone import DEFAULT, Backbone
-from otil_ros.vision.colours import NONE, RADIUS, classes, codes, palette
+from otil_ros.vision.colours import NONE, RADIUS, classes, codes, is_shade, palette
 from otil_ros.vision.detector import SPECK, Blob, Detector, blobs, describe, to_pixels
 from otil_ros.vision.frames import Frame
 from otil_ros.vision.identity import learn_identity
@@ -64,11 +64,12 @@ class Search:
 
     def objects(self) -> list[Candidate]:
         """What the robot moves or goes to."""
-        found = self._relevant(self._candidates)
+        solid = [each for each in self._candidates if not self._is_shadow(each)]
+        found = self._relevant(solid)
         if not found:  # A look-alike may have confused its track.
-            pairs = [c for c in self._candidates if c.rivalry > RIVALLED and self._is_lasting(c)]
+            pairs = [each for each in solid if self._has_twin(each)]
             found = self._relevant([one for each in pairs for one in self._apart(each)])
-        return self._distinct(found)
+        return self._distinct(found or self._relevant(self._candidates)[:1])
 
     def like(self, colours: Sequence[Floats], chosen: list[Candidate]) -> list[Candidate]:
         """`chosen`, and what has the colour of an object that another camera follows."""
@@ -115,19 +116,35 @@ class Search:
     def _steady(self) -> list[Candidate]:
         return [each for each in self._candidates if self._samples.is_steady(each.track)]
 
-    def _is_lasting(self, each: Candidate) -> bool:
+    def _has_twin(self, each: Candidate) -> bool:
         """Whether its blobs are few and always there, as things are and a texture is not."""
         counts = [len(found) for found in each.found]
-        return counts[0] > 1 and 2 <= np.median(counts) <= 3
+        return each.rivalry > RIVALLED and counts[0] > 1 and np.median(counts) <= 3
+
+    @cached_property
+    def _usual(self) -> Frame:
+        frames = np.array([each[::2, ::2] for each in self._frames[:: len(self._frames) // 25 + 1]])
+        return np.asarray(np.median(frames, axis=0), np.uint8)
+
+    def _is_shadow(self, each: Candidate) -> bool:
+        verdicts = []
+        for frame, labels in zip(self._frames[::15], self._labels[::15], strict=True):
+            mask = (labels[::2, ::2] == each.colours[0]) & each.allowed
+            verdicts.append(is_shade((frame[::2, ::2][mask] + 20.0) / (self._usual[mask] + 20.0)))
+        return bool(np.concatenate([*verdicts, [True]]).mean() > 0.6)
 
     def _relevant(self, candidates: list[Candidate]) -> list[Candidate]:
-        samples = self._samples
-        scored = [
-            (samples.pull(each.track) + samples.is_moved(each.track), each)
-            for each in candidates
-            if samples.is_steady(each.track)
-        ]
-        return [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score >= 1]
+        """The surest first. A track that may leap between look-alikes must show both signs."""
+        scored = []
+        for each in candidates:
+            if self._samples.is_steady(each.track):
+                pull, is_moved = self._samples.pull(each.track), self._samples.is_moved(each.track)
+                is_single = each.rivalry < RIVALLED or len(each.identity)
+                if (any if is_single else all)([pull > 1, is_moved]):
+                    scored.append((pull + is_moved, each))
+        best = max((score for score, _ in scored), default=0)
+        scored.sort(key=lambda pair: -pair[0])
+        return [each for score, each in scored if score >= min(best / 2, 1.5)]
 
     def _distinct(self, more: list[Candidate], chosen: Sequence[Candidate] = ()) -> list[Candidate]:
         kept = list(chosen)

@@ -86,4 +86,4 @@ class Samples:
             return 0.0
         sizes = track[track[:, 2] > 0, 2]
         floor = STILL + 0.06 * np.quantile(sizes, 0.25)
-        return float(errors[:2].max() / (2.2 * max(errors[2:].min(), floor)))
+        return float(errors[:2].max() / (2.8 * max(errors[2:].min(), floor)))
