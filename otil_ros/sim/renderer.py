@@ -31,7 +31,7 @@ class Renderer:
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         except Exception as error:  # PyOpenGL fails in many ways without its libraries.
             raise OtilError(
-                f"sim.cameras cannot render ({error}): run `sudo apt install {PACKAGES}`"
+                f"MuJoCo cannot render ({error}): run `sudo apt install {PACKAGES}`"
             ) from error
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, 10_000)
@@ -39,13 +39,14 @@ class Renderer:
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._option = mujoco.MjvOption()
 
-    def render(self, data: mujoco.MjData, camera: int) -> Frame:
+    def render(self, data: mujoco.MjData, camera: "int | mujoco.MjvCamera") -> Frame:
         """`data` must have been through `mj_kinematics` and `mj_camlight`."""
-        self._camera.fixedcamid = camera
+        if isinstance(camera, int):
+            self._camera.fixedcamid, camera = camera, self._camera
         self._gl.make_current()
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            self._model, data, self._option, None, self._camera, everything, self._scene
+            self._model, data, self._option, None, camera, everything, self._scene
         )
         mujoco.mjr_render(self._viewport, self._scene, self._context)
         pixels = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)

@@ -12,7 +12,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.signals.camera import KEYPOINTS
 from otil_ros.vision.backbone import DEFAULT, Backbone
 from otil_ros.vision.colours import NONE, RADIUS, classes, codes, is_shade, palette
-from otil_ros.vision.detector import SPECK, Blob, Detector, blobs, describe, to_pixels
+from otil_ros.vision.detector import SPECK, Blob, Detector, blobs, describe, from_pixels, to_pixels
 from otil_ros.vision.frames import Frame
 from otil_ros.vision.identity import learn_identity
 from otil_ros.vision.relevance import Samples
@@ -164,13 +164,13 @@ class Search:
     def _whole(self, part: Candidate) -> Candidate:
         """Add the colours that hardly occur but on the object: its shaded side, or its pattern."""
         near, everywhere = np.zeros((2, NONE + 1))
-        for labels, (x, y, size) in zip(self._labels[::2], part.track[::2], strict=True):
-            everywhere += np.bincount(labels.ravel(), minlength=NONE + 1)
-            column, row = to_pixels(x, y, labels.shape)
-            reach = 1.3 * size * labels.shape[1]
-            rows, columns = (slice(max(int(c - reach), 0), int(c + reach)) for c in (row, column))
-            near += np.bincount(labels[rows, columns].ravel(), minlength=NONE + 1)
-        own = np.flatnonzero(near[:NONE] > 0.75 * everywhere[:NONE]).tolist()
+        xs, ys = from_pixels(*np.indices(self._labels.shape[1:])[::-1, ::2, ::2], self._labels.shape[1:])
+        for labels, (x, y, size) in zip(self._labels[::4, ::2, ::2], part.track[::4], strict=True):
+            if size:
+                everywhere += (counts := np.bincount(labels.ravel(), minlength=NONE + 1))
+                reach = 1.2 * size + 0.8 * np.minimum(np.sqrt(counts) / labels.shape[1], 3 * size)
+                near += np.bincount(labels[np.hypot(xs - x, ys - y) < reach[labels]], minlength=NONE + 1)
+        own = np.flatnonzero(near[:NONE] > 0.8 * everywhere[:NONE]).tolist()
         return self._candidate(list(dict.fromkeys([*part.colours, *own])), self._labels)
 
     def _candidate(
