@@ -25,8 +25,16 @@ reset:
 takeover:
   topic: otil/takeover
 sim:
-  model: pick
+  model: so101
   task: pick
+  scene:
+    table: {height: 0}
+    objects:
+      cube: {box: 0.025, at: [0.22, -0.06], mass: 0.02}
+    goals:
+      goal: {at: [0.2, 0.12]}
+    cameras:
+      front: {at: [0.55, 0, 0.4], towards: [0.2, 0, 0]}
   cameras: {front/image_raw/compressed: front, wrist/image_raw/compressed: wrist}
   start:
     shoulder_pan: [-0.15, 0.15]

@@ -1,4 +1,4 @@
-"""Bundle adjustment: places the cameras that the robot carries, by the objects that lie still."""
+"""Bundle adjustment: refines the places of all cameras together, by the objects that lie still."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,17 +8,17 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from otil_ros.arrays import Floats
+from otil_ros.sim.outline import EXPECTED, damped
 from otil_ros.sim.projection import Pinhole, Thing, robot_geoms, sight
 
 if TYPE_CHECKING:
     from otil_ros.sim.placement import Placement, Stage
 
-ROUNDS, RAYS = 4, 233
+SCALES = 10, 5, 2, 2  # For each round, the errors beyond which a sighting counts for less.
+RAYS = 233
 TOUCH = 0.002  # A thing lies where it started until the robot comes this close, in m.
 MOMENT = 0.05
 FEWEST = 20
-# How much is expected of a shift (m), a turn (rad), a zoom and the delay (s).
-EXPECTED = np.array([0.03, 0.03, 0.03, 0.1, 0.1, 0.1, 0.02, 0.1])
 GAIN = 0.05
 
 
@@ -36,13 +36,12 @@ class _Sightings:
 
 
 def adjust(stage: "Stage", placements: dict[str, "Placement"]) -> None:
-    """Sets each mounted camera's place and delay, and every keypoint's gain."""
+    """Sets each camera's change, and every keypoint's gain."""
     pairs = [(key, at) for key, each in placements.items() for at in each.ties]
     if not pairs:
         return
     tied = {id(thing): thing for each in placements.values() for thing in each.ties.values()}
-    nominal = {key: each.pinhole for key, each in placements.items()}
-    free = [key for key, each in placements.items() if each.is_mounted]
+    free = [key for key, each in placements.items() if each.is_mounted or each.evidence]
     count = int(stage.encoder.demos.max()) + 1
     spreads = np.array([np.tile(2 * stage.spreads[each] + 1e-3, (count, 1)) for each in tied])
     spreads[..., :2] += 0.01
@@ -57,7 +56,9 @@ def adjust(stage: "Stage", placements: dict[str, "Placement"]) -> None:
             dict(zip(tied, starts.reshape(spreads.shape), strict=True)),
         )
 
-    def misses(scaled: Floats, found: list[_Sightings], before: dict[int, Floats]) -> Floats:
+    def misses(
+        scaled: Floats, found: list[_Sightings], before: dict[int, Floats], scale: float
+    ) -> Floats:
         changes, gains, starts = parts(scaled)
         all_misses = []
         for (key, at), gain, each in zip(pairs, gains, found, strict=True):
@@ -65,31 +66,33 @@ def adjust(stage: "Stage", placements: dict[str, "Placement"]) -> None:
             moves = (starts[thing] - before[thing])[each.demos]
             points, pinhole = (
                 each.centres + np.einsum("ni,nij->nj", moves, each.mounts),
-                nominal[key],
+                placement.nominal,
             )
             if key in changes:
                 points -= each.speeds * (changes[key][7] - placement.delay)
                 pinhole = pinhole.moved(changes[key])
             placed = pinhole.project(points)
             placed[:, 2] = np.log(placed[:, 2]) + gain
-            all_misses.append(((placed - each.targets) / each.errors).ravel())
+            all_misses.append(damped((placed - each.targets) / each.errors, scale).ravel())
+        for key, change in changes.items():
+            if evidence := placements[key].evidence:
+                all_misses.append(evidence.root @ (change - evidence.change))
         return np.concatenate([*all_misses, scaled])
 
     solution = np.zeros(len(expected))
-    for at_round in range(ROUNDS):
-        starts = parts(solution)[2]
-        found = [_sightings(stage, placements[k], k, at, starts, at_round > 0) for k, at in pairs]
-        loss = "cauchy" if at_round > 1 else "soft_l1"
-        solution = least_squares(
-            misses, solution, loss=loss, f_scale=2, max_nfev=15, args=(found, starts)
-        ).x
+    solution[: len(EXPECTED) * len(free)] = np.ravel(
+        [placements[k].change / EXPECTED for k in free]
+    )
+    for scale in SCALES:
+        starts, is_near = parts(solution)[2], scale != SCALES[0]
+        found = [_sightings(stage, placements[k], k, at, starts, is_near) for k, at in pairs]
+        solution = least_squares(misses, solution, max_nfev=8, args=(found, starts, scale)).x
         changes, gains, _ = parts(solution)
         for key, change in changes.items():
             seen = sum(len(f.demos) for f, pair in zip(found, pairs, strict=True) if pair[0] == key)
             placement = placements[key]
-            placement.is_found = seen >= FEWEST
-            placement.pinhole = nominal[key].moved(change * placement.is_found)
-            placement.delay = float(np.clip(change[7], 0, 0.5)) * placement.is_found
+            placement.is_found = seen >= FEWEST or placement.evidence is not None
+            placement.change = change * placement.is_found
     for (key, at), gain in zip(pairs, gains, strict=True):
         placements[key].gains[at] = float(np.exp(gain))
 

@@ -17,7 +17,6 @@ from otil_ros.robot.sim_spec import CameraSpec
 from otil_ros.sim.keypoints import Projector, put_things
 from otil_ros.sim.parts import lookup
 from otil_ros.sim.placement import Placement, Stage, describe, place
-from otil_ros.sim.projection import Pinhole
 from otil_ros.sim.renderer import Renderer
 from otil_ros.vision.binding import encoder_of, with_encoder
 from otil_ros.vision.encoder import Track
@@ -74,13 +73,7 @@ class Cameras:
         """Where the demos put each camera, and what its keypoints were tied to."""
         assert self._encoder
         return [
-            describe(
-                key,
-                each,
-                self._model,
-                Pinhole.of(self._model, self._ids[key], each.pinhole.height),
-                len(self._encoder.views[key].detectors),
-            )
+            f"{key}: {describe(each, self._model, len(self._encoder.views[key].detectors))}"
             for key, each in self.placements.items()
         ]
 

@@ -1,7 +1,9 @@
-"""Places a fixed camera, and finds its delay, by laying the model over the robot in the demos."""
+"""Places a camera, and finds its delay, by laying the model over the robot in the demos."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import cv2
 import mujoco
@@ -19,12 +21,22 @@ Pose = Callable[[int, float], mujoco.MjData]
 """Poses the model as it was some seconds before a row of the encoder's states."""
 
 # For each round: the columns of rays, and how many pixels away an edge is looked for.
-ROUNDS = (64, 14), (64, 10), (64, 7), (128, 5), (128, 3)
+ROUNDS = (64, 20), (64, 16), (64, 14), (96, 10), (96, 7), (160, 5), (160, 3)
 REACH = 0.22  # In image widths: how far the robot can be from where the model has it.
-# How much is expected of a shift (m), a turn (rad), a zoom, the delay (s) and an edge (pixels).
-EXPECTED = np.array([0.03, 0.03, 0.03, 0.1, 0.1, 0.1, 0.03, 0.1, 0.5])
+EXPECTED = np.array([0.03, 0.03, 0.03, 0.1, 0.1, 0.1, 0.03, 0.1])
+"""Of a camera's *change*: its shift (m), its turn (rad), the log of its zoom, and its delay (s)."""
+SWELL = 0.7  # Pixels by which blur or a rough model is expected to move every edge outwards.
+WORTH = 150  # The outline counts as this many points that are each a pixel off.
 MOMENT = 0.05
+_OBJECT = NONE - 1
 LEAST_FIT = 0.4  # The share of the outline that must lie on an edge.
+
+
+class Evidence(NamedTuple):
+    """What the outline says: `root @ (any change - change)` are its residuals."""
+
+    change: Floats
+    root: Floats
 
 
 @dataclass(frozen=True)
@@ -38,52 +50,86 @@ class _Outline:
 
 
 def place_by_outline(
-    model: mujoco.MjModel, pose: Pose, camera: Pinhole, view: View
-) -> tuple[Pinhole, float] | None:
-    """The camera and its delay; None if too little of the robot can be made out."""
+    model: mujoco.MjModel, pose: Pose, camera: Pinhole, view: View, guess: Floats | None = None
+) -> Evidence | None:
+    """None if too little of the robot can be made out. With no `guess`, it is found by moving."""
     frames, rows = view.record.frames, view.record.rows[view.record.shown].tolist()
     colours = classes(palette(frames))
+    for detector in view.detectors:
+        colours[detector.table] = _OBJECT
     labels = np.array([colours.take(codes(frame)) for frame in frames])
-    is_robot, moving = robot_geoms(model), _moving(frames, view)
-    change, delay, fit = np.zeros(9), 0.0, 0.0
+    is_robot, change = robot_geoms(model), np.zeros(9)
 
-    def outlines(seen: Pinhole, columns: int) -> list[_Outline]:
-        return [_outline(model, pose, row, delay, seen, is_robot, columns) for row in rows]
-
-    right, down = _shift([each.inside for each in outlines(camera, 64)], moving)
-    change[3:5] = np.arctan(down / camera.focal), -np.arctan(right / camera.focal)
-    for columns, reach in ROUNDS:
+    def outlines(columns: int) -> list[_Outline]:
         seen = camera.moved(change)
-        found = outlines(seen, columns)
-        if not (count := sum(len(each.points) for each in found)):
-            return None
+        return [_outline(model, pose, row, change[7], seen, is_robot, columns) for row in rows]
+
+    if guess is None:
+        right, down = _shift([each.inside for each in outlines(64)], _moving(frames, view))
+        change[3:5] = np.arctan(down / camera.focal), -np.arctan(right / camera.focal)
+    else:
+        change[:8] = guess
+    centre, expected = (
+        np.append(np.zeros(8) if guess is None else guess, 0),
+        np.append(EXPECTED, SWELL),
+    )
+    for columns, reach in ROUNDS:
+        found, delay = outlines(columns), change[7]
         odds = _odds(labels, [each.inside for each in found])
-        matches = [
-            _match(o, odds.take(each), seen, reach) for o, each in zip(found, labels, strict=True)
-        ]
-        points, speeds, normals, targets = map(np.vstack, zip(*matches, strict=True))
-        if len(points) < 50:
-            return None
-        # A point of the outline lies half a ray inside the edge, on average.
-        inset, weight = 0.45 / columns, np.sqrt(300 / len(points))
+        pictures = [(cv2.medianBlur(odds.take(each), 3), each == _OBJECT) for each in labels]
+        for _ in range(2):
+            seen = camera.moved(change)
+            matches = [
+                _match(o, *pair, seen, reach) for o, pair in zip(found, pictures, strict=True)
+            ]
+            points, speeds, normals, targets = map(np.vstack, zip(*matches, strict=True))
+            if len(points) < 50:
+                return None
+            # A point of the outline lies nearly half a ray inside the edge, on average.
+            targets -= normals * 0.45 / columns
+            misses = partial(
+                _misses, camera, points + speeds * delay, speeds, normals * view.shape[1], targets
+            )
+            change, slopes = _solve(misses, change, reach / 2, centre, expected)
+            change[7] = np.clip(change[7], 0, 0.5)
+    count = sum(len(each.points) for each in found)
+    if np.count_nonzero(np.abs(misses(change)) < 2) < LEAST_FIT * count:
+        return None
+    # With the swell first, the rest of the triangular factor is free of it.
+    root = np.linalg.qr(np.roll(np.vstack([slopes, np.eye(9)[8] / SWELL]), 1, axis=1), mode="r")
+    return Evidence(change[:8], root[1:, 1:])
 
-        def misses(trial: Floats) -> Floats:
-            placed = camera.moved(trial).project(points - speeds * (trial[7] - delay))[:, :2]  # noqa: B023
-            across = ((placed - targets) * normals).sum(axis=1) + inset  # noqa: B023
-            return np.asarray(across * view.shape[1] + trial[8])
 
-        change = least_squares(
-            lambda trial: np.append(weight * _damped(misses(trial), reach / 3), trial / EXPECTED),  # noqa: B023
-            change,
-            x_scale=EXPECTED,
-            max_nfev=12,
-        ).x
-        fit = np.count_nonzero(np.abs(misses(change)) < 2) / count
-        delay = change[7] = float(np.clip(change[7], 0, 0.5))
-    return (camera.moved(change), delay) if fit > LEAST_FIT else None
+def _misses(
+    camera: Pinhole,
+    points: Floats,
+    speeds: Floats,
+    normals: Floats,
+    targets: Floats,
+    change: Floats,
+) -> Floats:
+    placed = camera.moved(change).project(points - speeds * change[7])[:, :2]
+    return np.asarray(((placed - targets) * normals).sum(axis=1) + change[8])
 
 
-def _damped(misses: Floats, scale: float) -> Floats:
+def _solve(
+    misses: Callable[[Floats], Floats],
+    start: Floats,
+    scale: float,
+    centre: Floats,
+    expected: Floats,
+) -> tuple[Floats, Floats]:
+    """The best change, and the slopes of the outline's own residuals there."""
+
+    def residuals(trial: Floats) -> Floats:
+        own = damped(misses(trial), scale)
+        return np.append(own * np.sqrt(WORTH / len(own)), (trial - centre) / expected)
+
+    solved = least_squares(residuals, start, x_scale=expected, max_nfev=5)
+    return solved.x, solved.jac[: -len(start)]
+
+
+def damped(misses: Floats, scale: float) -> Floats:
     """Cauchy's loss, as residuals."""
     return np.asarray(np.sign(misses) * scale * np.sqrt(np.log1p((misses / scale) ** 2)))
 
@@ -156,11 +202,14 @@ def _odds(labels: np.ndarray, insides: list[Mask]) -> np.ndarray:
     for each, inside in zip(labels, insides, strict=True):
         small = cv2.resize(each, inside.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         counts += [np.bincount(small[part], minlength=NONE + 1) for part in (inside, ~inside)]
+    counts[0, _OBJECT] = 0
     counts[1] *= np.sqrt(counts[0].sum() / counts[1].sum())
     return np.asarray(np.clip(3 * counts[0] / counts.sum(axis=0) - 1, 0, 1), np.float32)
 
 
-def _match(outline: _Outline, robot: np.ndarray, camera: Pinhole, reach: int) -> list[Floats]:
+def _match(
+    outline: _Outline, robot: np.ndarray, is_object: Mask, camera: Pinhole, reach: int
+) -> list[Floats]:
     """The points for which the robot ends somewhere along their normals, and where."""
     normals, places = outline.normals, camera.project(outline.points)[:, :2]
     if not len(places):
@@ -174,6 +223,9 @@ def _match(outline: _Outline, robot: np.ndarray, camera: Pinhole, reach: int) ->
     best = (drops * (1 - 0.3 * np.abs(steps) / reach)).argmax(axis=1)
     weights = drops * (np.abs(steps - steps[best, None]) <= 2) + 1e-9
     offsets = weights @ steps / weights.sum(axis=1) / robot.shape[1]
-    is_found = drops.max(axis=1) > 0.5
+    # An object may hide the true edge.
+    objects = cv2.remap(is_object.view(np.uint8), columns, rows, cv2.INTER_NEAREST)[:, 2:-2]
+    is_hidden = (objects & (np.abs(steps - steps[best, None]) <= 3)).any(axis=1)
+    is_found = (drops.max(axis=1) > 0.5) & ~is_hidden
     targets = places + offsets[:, None] * normals
     return [each[is_found] for each in (outline.points, outline.speeds, normals, targets)]

@@ -1,6 +1,5 @@
 """Ties each keypoint to a thing of the model, and puts each camera where the demos had it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -8,8 +7,9 @@ import mujoco
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from otil_ros.sim.outline import place_by_outline
-from otil_ros.sim.projection import Pinhole, Thing, things
+from otil_ros.sim.adjustment import adjust
+from otil_ros.sim.outline import Evidence, place_by_outline
+from otil_ros.sim.projection import Pinhole, Thing, robot_geoms, things
 from otil_ros.vision.colours import appearance, mean_colour
 from otil_ros.vision.encoder import Encoder, View
 
@@ -24,15 +24,25 @@ UNTIED = 9.0  # The cost over which a keypoint is taken for something that the m
 class Placement:
     """One camera as the demos had it."""
 
-    pinhole: Pinhole
+    nominal: Pinhole
     is_mounted: bool
-    delay: float = 0.0
+    change: Floats = field(default_factory=lambda: np.zeros(8))
+    """From the model's camera: see `outline.EXPECTED`."""
+    evidence: Evidence | None = None
     is_found: bool = False
     """False where the demos did not show, and the model's word is taken."""
     ties: dict[int, Thing] = field(default_factory=dict)
     """By keypoint."""
     gains: dict[int, float] = field(default_factory=dict)
     """A keypoint's size, as a multiple of its thing's."""
+
+    @property
+    def pinhole(self) -> Pinhole:
+        return self.nominal.moved(self.change)
+
+    @property
+    def delay(self) -> float:
+        return max(float(self.change[7]), 0.0)
 
 
 class Stage:
@@ -65,19 +75,29 @@ class Stage:
 
 def place(stage: Stage, cameras: dict[str, int]) -> dict[str, Placement]:
     """`cameras` are the model's, by topic."""
-    from otil_ros.sim.adjustment import adjust
+    model, views, placements = stage.model, stage.encoder.views, {}
 
-    model, placements = stage.model, {}
+    def outline(key: str, guess: Floats | None = None) -> None:
+        groups, is_loose = model.geom_group.copy(), model.body_weldid[model.geom_bodyid] > 0
+        model.geom_group[is_loose & ~robot_geoms(model)[:-1]] = 5  # Not yet where they were.
+        each = placements[key]
+        each.evidence = place_by_outline(model, stage.pose, each.nominal, views[key], guess)
+        model.geom_group[:] = groups
+
     for key, camera in cameras.items():
-        view = stage.encoder.views[key]
-        pinhole = Pinhole.of(model, camera, view.shape[0] / view.shape[1])
-        placement = placements[key] = Placement(pinhole, bool(model.body_weldid[pinhole.body]))
-        if not placement.is_mounted and (
-            found := place_by_outline(model, stage.pose, pinhole, view)
-        ):
-            (placement.pinhole, placement.delay), placement.is_found = found, True
-        placement.ties = _tie(stage, placement, view)
+        nominal = Pinhole.of(model, camera, views[key].shape[0] / views[key].shape[1])
+        each = placements[key] = Placement(nominal, bool(model.body_weldid[nominal.body]))
+        if not each.is_mounted:
+            outline(key)
+        if each.evidence:
+            each.change, each.is_found = each.evidence.change, True
+        each.ties = _tie(stage, each, views[key])
     adjust(stage, placements)
+    # What a carried camera sees of the robot does not move, so it needs a good guess first.
+    if carried := [key for key, each in placements.items() if each.is_mounted]:
+        for key in carried:
+            outline(key, placements[key].change)
+        adjust(stage, placements)
     return placements
 
 
@@ -108,22 +128,15 @@ def _tie(stage: Stage, placement: Placement, view: View) -> dict[int, Thing]:
     return {int(at): stage.things[index] for at, index in pairs if index < len(stage.things)}
 
 
-def describe(
-    key: str, placement: Placement, model: mujoco.MjModel, nominal: Pinhole, count: int
-) -> str:
+def describe(placement: Placement, model: mujoco.MjModel, count: int) -> str:
     """One line for a user, on a camera of `count` keypoints."""
-    name: Callable[[Thing], str] = lambda thing: model.body(thing.body).name  # noqa: E731
-    ties = [
-        f"keypoint {at} is "
-        + (f"`{name(placement.ties[at])}`" if at in placement.ties else "not in the model")
-        for at in range(count)
-    ]
-    shift = np.linalg.norm(placement.pinhole.position - nominal.position)
-    turn = np.arccos(min((np.sum(placement.pinhole.axes * nominal.axes) - 1) / 2, 1))
+    names = {at: f"`{model.body(thing.body).name}`" for at, thing in placement.ties.items()}
+    ties = [f"keypoint {at} is {names.get(at, 'not in the model')}" for at in range(count)]
+    shift, turn = np.linalg.norm(placement.change[:6].reshape(2, 3), axis=1)
     where = (
         f"the demos put it {100 * shift:.1f} cm and {np.degrees(turn):.1f} degrees from the "
         f"model's, and {1000 * placement.delay:.0f} ms late"
         if placement.is_found
         else "the demos do not show where it is, so it must be just where the model has it"
     )
-    return f"{key}: {'; '.join([where, *ties])}"
+    return "; ".join([where, *ties])

@@ -164,12 +164,16 @@ class Search:
     def _whole(self, part: Candidate) -> Candidate:
         """Add the colours that hardly occur but on the object: its shaded side, or its pattern."""
         near, everywhere = np.zeros((2, NONE + 1))
-        xs, ys = from_pixels(*np.indices(self._labels.shape[1:])[::-1, ::2, ::2], self._labels.shape[1:])
+        xs, ys = from_pixels(
+            *np.indices(self._labels.shape[1:])[::-1, ::2, ::2], self._labels.shape[1:]
+        )
         for labels, (x, y, size) in zip(self._labels[::4, ::2, ::2], part.track[::4], strict=True):
             if size:
                 everywhere += (counts := np.bincount(labels.ravel(), minlength=NONE + 1))
                 reach = 1.2 * size + 0.8 * np.minimum(np.sqrt(counts) / labels.shape[1], 3 * size)
-                near += np.bincount(labels[np.hypot(xs - x, ys - y) < reach[labels]], minlength=NONE + 1)
+                near += np.bincount(
+                    labels[np.hypot(xs - x, ys - y) < reach[labels]], minlength=NONE + 1
+                )
         own = np.flatnonzero(near[:NONE] > 0.8 * everywhere[:NONE]).tolist()
         return self._candidate(list(dict.fromkeys([*part.colours, *own])), self._labels)
 
