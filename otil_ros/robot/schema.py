@@ -57,7 +57,9 @@ Amounts = Annotated[
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, ser_json_inf_nan="constants"
+    )
 
     @model_validator(mode="before")
     @classmethod
