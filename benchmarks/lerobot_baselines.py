@@ -18,13 +18,13 @@ from otil_ros.demos.lerobot.write import write_lerobot
 from otil_ros.demos.load import load_demos
 from otil_ros.demos.rest import pad
 from otil_ros.policy.lerobot_player import PYTHON, LeRobotPlayer
-from otil_ros.policy.policy import Player
+from otil_ros.policy.player import Player
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.lerobot_spec import LeRobotSpec
 from otil_ros.robot.success_spec import SuccessSpec
 from otil_ros.runs.run import Run
-from otil_ros.sim.rollout import Env
+from otil_ros.sim.rollout import Acts, Env, evaluate
 from otil_ros.sim.target import RobotTarget
 
 TASK = Path(os.environ.get("OTIL_TEST_DATA", ".")) / "tasks/so101-pick"
@@ -39,17 +39,10 @@ PICKED = SuccessSpec.model_validate(
 )
 
 
-def failures(env: Env, player: Player | LeRobotPlayer, starts: range) -> dict[str, Any]:
+def failures(env: Env, player: Acts, starts: range) -> dict[str, Any]:
     """The starts from which the robot file's `success` does not hold at the end."""
-    failed = []
-    for start in starts:
-        state, _ = env.reset(seed=start)
-        player.reset()
-        terminated = truncated = False
-        while not (terminated or truncated):
-            state, _, terminated, truncated, info = env.step(player.act(state))
-        if not info["is_success"]:
-            failed.append(start)
+    successes = evaluate(env, player, len(starts), starts[0]).successes
+    failed = [start for start, success in zip(starts, successes, strict=True) if not success]
     return {"success_rate": 1 - len(failed) / len(starts), "failed": failed}
 
 

@@ -1,6 +1,7 @@
 """Write demos or a policy's episodes as a LeRobot data set, or a policy as ONNX."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,29 @@ def run(args: argparse.Namespace) -> None:
     runs = [each for each in args.paths if (each / "run.json").is_file()]
     if runs and len(args.paths) > 1:
         raise OtilError(f"{runs[0]} is a run, which is exported by itself")
-    _data_set(args, runs[0] if runs else None)
+    if args.out.suffix.lower() != ".onnx":
+        _data_set(args, runs[0] if runs else None)
+    elif runs:
+        _policy(args, runs[0])
+    else:
+        raise OtilError(f"ONNX is for a policy, and {args.paths[0]} is not a run's folder")
+
+
+def _policy(args: argparse.Namespace, folder: Path) -> None:
+    from otil_ros.policy.onnx_export import to_onnx
+    from otil_ros.runs.run import Run, write_whole
+
+    if args.out.exists():
+        raise OtilError(f"{args.out} exists, and a policy is never overwritten: name a new file")
+    policy = Run(folder).policy()
+    write_whole(args.out, to_onnx(policy))
+    if policy.encoder:
+        tell("Its `state` has each camera's keypoints. What finds them is not in the file.")
+    result(
+        args,
+        {"out": str(args.out), **policy.signature},
+        f"Wrote {args.out}. It has no guard, so whatever runs it must limit its commands.",
+    )
 
 
 def _data_set(args: argparse.Namespace, folder: Path | None) -> None:
@@ -76,8 +99,6 @@ Exported = tuple["Demos", dict[str, "Frames"], str, float]
 
 
 def _recorded(args: argparse.Namespace) -> Exported:
-    from functools import partial
-
     from otil_ros.demos.load import load_demos
     from otil_ros.robot.file import load_robot
     from otil_ros.vision.binding import cameras, columns, needs_encoder, with_encoder
@@ -95,21 +116,38 @@ def _recorded(args: argparse.Namespace) -> Exported:
     def frames(column: int, episode: "Episode") -> "Iterator[Frame]":
         return (album[number] for number in album.numbers(episode.states[:, column]))
 
-    seen = {key: partial(frames, columns(demos.layout, key)[0]) for key in cameras(demos.layout)}
-    return demos, dict(seen), demos.layout.robot.name, FPS
+    layout = demos.layout
+    seen: dict[str, Frames] = {k: partial(frames, columns(layout, k)[0]) for k in cameras(layout)}
+    return demos, seen, demos.layout.robot.name, FPS
 
 
 def _played(args: argparse.Namespace, folder: Path) -> Exported:
     from otil_ros.demos.load import Demos
+    from otil_ros.robot.file import load_robot
+    from otil_ros.robot.layout import Layout
     from otil_ros.runs.run import Run
     from otil_ros.sim.rollout import evaluate
     from otil_ros.sim.target import RobotTarget, target_of
+    from otil_ros.vision.binding import cameras
 
-    trained = Run(folder)
-    target, policy = target_of(trained.about), trained.policy()
+    about, policy = Run(folder).about, Run(folder).policy()
+    target = (
+        RobotTarget(Layout(load_robot(args.robot)))
+        if args.robot
+        else target_of(about, policy.encoder if "env" in about else None)
+    )
     policy.require(target.signature)
-    episodes = evaluate(target.env, policy, args.episodes or EPISODES, args.seed).episodes
-    if isinstance(target, RobotTarget):
-        return Demos(episodes, target.layout), {}, target.layout.robot.name, FPS
-    period = getattr(target.env.unwrapped, "dt", 1 / FPS)
-    return Demos(episodes), {}, target.name, round(1 / period)
+    starts = args.episodes or EPISODES, args.seed
+    if not isinstance(target, RobotTarget):
+        period = getattr(target.env.unwrapped, "dt", 1 / FPS)
+        episodes = evaluate(target.env, policy, *starts).episodes
+        return Demos(episodes), {}, target.name, round(1 / period)
+    if topics := list(cameras(target.layout)):
+        from otil_ros.sim.footage import Footage
+
+        footage = Footage(target.env, topics)
+        episodes, seen = footage.named(evaluate(footage, policy, *starts).episodes), footage.frames
+    else:
+        episodes = evaluate(target.env, policy, *starts).episodes
+    frames: dict[str, Frames] = {topic: partial(seen, topic) for topic in topics}
+    return Demos(episodes, target.layout), frames, target.layout.robot.name, FPS

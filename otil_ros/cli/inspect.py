@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from otil_ros.rewards.compare import Comparison
 
 PLOT = Path("otil-inspect.png")
+NAMED = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
             "distances": [[d if d >= 0 else None for d in row] for row in pairs],
             "distance_steps": comparison.steps,
             "odd_one_out": None if odd is None else episodes[odd]["name"],
+            "odd_ones_out": [episodes[at]["name"] for at in comparison.odd_ones],
             "notes": demos.notes,
             "bags": bags,
             "plot": plot,
@@ -140,10 +142,12 @@ def _comparison_lines(comparison: "Comparison", episodes: list[dict[str, Any]]) 
     if len(episodes) < 2:
         return []
     thinned = f", on {comparison.steps} evenly spaced steps of each" if comparison.steps else ""
-    odd = comparison.odd_one
+    odd = [episodes[at]["name"] for at in comparison.odd_ones]
+    others = f"; then {', '.join(odd[1:NAMED])}" * (len(odd) > 1)
+    others += f", and {len(odd) - NAMED} more" * (len(odd) > NAMED)
     return [
         f"W1 is the median Wasserstein distance to the other demos{thinned}.",
-        "No demo stands out." if odd is None else f"The odd one out is {episodes[odd]['name']}",
+        f"The odd one out is {odd[0]}{others}" if odd else "No demo stands out.",
     ]
 
 

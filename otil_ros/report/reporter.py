@@ -28,7 +28,7 @@ def reporting(learner: Learner, target: Target) -> Iterator[None]:
 
         def log(row: dict[str, Any]) -> None:
             group = "trial" if row["trial"] else "exploring"
-            tags = ("mean_reward", "distance", "length", "corrected")
+            tags = ("mean_reward", "distance", "length", "corrected", "as_demos")
             values = [{"tag": f"{group}/{tag}", "simple_value": row[tag]} for tag in tags]
             write(step=row["steps"], summary={"value": values})
 
@@ -39,7 +39,7 @@ def reporting(learner: Learner, target: Target) -> Iterator[None]:
         try:
             yield
         except BaseException:
-            with suppress(OSError):
-                write_whole(folder / "report.html", page(learner, target).encode())
+            with suppress(OSError):  # Whoever stopped the run is waiting, so nothing is rendered.
+                write_whole(folder / "report.html", page(learner, target, False).encode())
             raise
     write_whole(folder / "report.html", page(learner, target).encode())

@@ -1,9 +1,12 @@
 """`otil init`, `otil inspect`, `otil score --plot` and a run's report."""
 
-import json
+import io
 import re
+import sys
+from base64 import b64decode
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import yaml
@@ -25,10 +28,8 @@ from otil_ros.demos.load import load_demos
 from otil_ros.errors import OtilError
 from otil_ros.rewards import distance
 from otil_ros.rewards.objective import Objective
-from otil_ros.robot.file import load_robot
-from otil_ros.robot.layout import Layout
 from otil_ros.runs.run import Run
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
 from otil_ros.sim.operator import scripted_episode
 
 
@@ -36,8 +37,8 @@ from otil_ros.sim.operator import scripted_episode
     ("bag", "states", "actions", "seconds"),
     [
         ("neato-drive-v4", 6, 2, 24.5),
-        ("turtlesim-jazzy", 4, 2, 19.6),
-        ("rover-arm-mcap", 10, 0, 86.5),
+        ("turtlesim-jazzy", 4, 2, 15.5),
+        ("rover-arm-mcap", 10, 0, 87.4),
         ("odom-renamed-file", 6, 0, 35.6),
     ],
 )
@@ -89,6 +90,9 @@ def test_inspect_names_the_odd_demo_out_and_what_is_constant(otil, tmp_path):
         (100, 0.01), 0.02
     )
     assert Path(found["plot"]).read_bytes().startswith(b"\x89PNG")
+    otil("inspect", "$demos_$", "--robot", "arm.yaml", "--plot", "all.svg")
+    for text in ("0: episode_0001", "episode_0003 (the odd one out)", "rad or m", "commanded"):
+        assert text in Path("all.svg").read_text()
     otil("score", "$demos_$", "--demos", "$demos_$", "--robot", "arm.yaml", "--plot", "why.svg")
     assert "$" not in Path("why.svg").read_text()
     assert "episode_0003" in Path("why.svg").read_text()
@@ -119,10 +123,11 @@ def test_the_exact_distance_is_absent_past_its_limit(otil, monkeypatch):
 
 
 def test_a_run_leaves_logs_and_a_report_that_stands_alone(otil, tmp_path):
-    env = RobotEnv(Layout(load_robot("push")))
+    env = SimEnv("push")
     demos = save_npz(tmp_path / "<b>$demos.npz", [scripted_episode(env, n)[0] for n in range(3)])
     for steps in (240, 400):
-        otil("train", "--robot", "push", "--demos", demos, "--out", "run", "--steps", steps)
+        arguments = "--robot", "push", "--demos", demos, "--out", "run", "--steps", steps
+        trained = otil("train", *arguments)
     logs = EventAccumulator("run/tensorboard").Reload()
     logged = sorted(
         (e.step, e.value) for g in ("trial", "exploring") for e in logs.Scalars(f"{g}/distance")
@@ -134,7 +139,35 @@ def test_a_run_leaves_logs_and_a_report_that_stands_alone(otil, tmp_path):
     assert "&lt;b&gt;$demos.npz" in page
     assert "demo to demos" in page
     assert not re.search(r'(src|href)="(?!#|data:)', page)
-    moving = json.loads(re.search(r"clips} = (.*);", page)[1])
-    demo = np.array(moving["clips"][0])
-    assert (moving["what"], len(demo)) == ("the model", 80)
-    assert np.abs(demo[-1, 0, :2] - demo[-1, -1, :2]).max() < 50  # The block ends on its target.
+    assert re.findall(r"(\d+ of \d+ trials [\w ]+)</div>", page)[0] == trained["verdict"]
+    assert page.index("The policy<") < page.index("The clone<") < page.index("<h2>")
+    assert "trials, trend" in page
+
+
+def test_a_report_has_videos_in_which_the_task_is_done(otil, tmp_path, monkeypatch):
+    monkeypatch.delenv("OTIL_VIDEOS", raising=False)
+    env = SimEnv("push")
+    demos = save_npz(tmp_path / "demos.npz", [scripted_episode(env, n)[0] for n in range(3)])
+    otil("train", "--robot", "push", "--demos", demos, "--out", "run", "--algo", "bc")
+    page = Path("run/report.html").read_text()
+    clips = re.findall(r"data:video/webm;base64,([^\"]+)", page)
+    assert len(clips) == 2 + ("The worst failure" in page), re.findall("no video.*", page)
+    with av.open(io.BytesIO(b64decode(clips[1]))) as video:
+        frames = list(video.decode())
+    assert frames[-1].time == pytest.approx(env.layout.robot.horizon, abs=0.1)
+    first, last = (frames[at].to_ndarray(format="rgb24").astype(int) for at in (0, -1))
+    assert (np.abs(last - first).max(axis=2) > 50).mean() > 0.005
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [("kill -SEGV $$", "ended with the code -11"), ("echo '<run> apt' >&2; exit 1", "&lt;run&gt;")],
+)
+def test_a_run_outlives_its_renderer(otil, tmp_path, monkeypatch, script, said):
+    monkeypatch.delenv("OTIL_VIDEOS", raising=False)
+    (tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "python").chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    demos = save_npz(tmp_path / "demos.npz", [scripted_episode(SimEnv("push"), 0)[0]])
+    otil("train", "--robot", "push", "--demos", demos, "--out", "run", "--algo", "bc")
+    assert re.search(f"There is no video: .*{said}", Path("run/report.html").read_text())

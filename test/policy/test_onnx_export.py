@@ -1,0 +1,74 @@
+from itertools import pairwise
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from otil_ros.policy.kernel import Kernel
+from otil_ros.policy.network import Network
+from otil_ros.policy.onnx_export import to_onnx
+from otil_ros.policy.player import Player
+from otil_ros.policy.policy import Policy
+from otil_ros.policy.units import Units
+from otil_ros.rewards.phases import Phases
+
+STATES, ACTIONS, PHASES, CHUNK, WAYS = 4, 3, 7, 8, 2
+
+
+def network(rng, *sizes, **keys):
+    layers = [(rng.normal(size=pair) / 3, rng.normal(size=pair[1])) for pair in pairwise(sizes)]
+    return Network(layers, **keys)
+
+
+@pytest.mark.parametrize(
+    ("has_clone", "has_actor", "has_phases", "head"),
+    [
+        (True, True, True, "tanh"),
+        ("kernel", False, True, "tanh"),
+        (True, True, False, "gaussian"),
+        (False, True, False, "tanh"),
+        (False, True, True, "softmax"),
+    ],
+)
+def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases, head):
+    rng = np.random.default_rng(0)
+    path = rng.normal(size=(PHASES, STATES)).cumsum(axis=0)
+    units = Units(
+        mean=rng.normal(size=STATES),
+        scale=rng.uniform(0.1, 2, STATES),
+        centre=rng.normal(size=ACTIONS),
+        span=rng.uniform(0.5, 2, ACTIONS),
+        anchors=np.eye(STATES, ACTIONS, -2),
+        spread=rng.uniform(0.1, 1, ACTIONS),
+        phases=Phases(path, rng.uniform(0.3, 1, path.shape)) if has_phases else None,
+    )
+    clone = network(rng, units.width, 8, 8, WAYS * (1 + CHUNK * ACTIONS), skips=True)
+    if has_clone == "kernel":
+        points, weights = (
+            rng.normal(size=(20, units.width)),
+            rng.normal(size=(20, WAYS * (1 + CHUNK * ACTIONS))),
+        )
+        clone = Kernel(points, weights, rng.uniform(0, 0.2, (2, units.width)))
+    outputs = ACTIONS * (1 + (head == "gaussian"))
+    actor = network(
+        rng, units.width + ACTIONS * bool(has_clone), 8, 8, outputs, normalised=bool(has_clone)
+    )
+    policy = Policy(
+        {"rate": 20},
+        units,
+        clone if has_clone else None,
+        actor if has_actor else None,
+        period=2,
+        replan=6,
+        ways=WAYS,
+        head=head,
+    )
+    model = to_onnx(policy)
+    onnx.checker.check_model(model, full_check=True)
+    session, player = onnxruntime.InferenceSession(model), Player(policy)
+    memory = np.zeros(session.get_inputs()[1].shape, np.float32)
+    states = path.repeat(6, axis=0) + rng.normal(size=(6 * PHASES, STATES)) / 4
+    for state in states.astype(np.float32):
+        command, memory = session.run(None, {"state": state, "memory": memory})
+        np.testing.assert_allclose(command, player.act(state), atol=1e-4)
