@@ -43,6 +43,7 @@ setup(
         "onnx",
         "opencv-python-headless>=4.8",
         "tensorboard",
+        "threadpoolctl",
         "torch>=2.4",
         "tqdm",
     ],

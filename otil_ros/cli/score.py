@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
     reward, _ = split_overrides(args.set, reward_only=True)
     robot = load_robot(args.robot) if args.robot else None
     demos = load_demos(args.demos, robot, args.num_demos)
-    scored = load_demos(args.paths, demos.layout.robot if demos.layout else None, as_scored=True)
+    robot = demos.layout.robot if demos.layout else None  # With the demos' encoder.
+    scored = load_demos(args.paths, robot, as_scored=True, screen=demos.encoder)
     tell(*dict.fromkeys(demos.notes + scored.notes))
 
     from otil_ros.rewards.objective import Objective  # After the checks: numba is slow to load.

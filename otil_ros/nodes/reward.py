@@ -6,6 +6,7 @@ import secrets
 import struct
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,8 @@ from otil_ros.robot.messages import message_type, set_time
 from otil_ros.robot.overrides import split_overrides
 from otil_ros.ros.base import RECENT_STEPS, STEPS, OtilNode, run
 from otil_ros.ros.listener import Listener
+from otil_ros.runs.run import Run
+from otil_ros.vision.binding import with_encoder
 
 POLL_RATE = 20.0  # Hz. A message's age is counted from the tick or poll at which it is heard.
 PATIENCE = 0.03  # Seconds that `otil/reset` waits for the distances of the episode that it ends.
@@ -33,13 +36,16 @@ _FLOAT64 = struct.Struct("<xBxxd")  # As little-endian CDR.
 class RewardNode(OtilNode):
     """It ticks by itself after `otil/reset`, and follows the bridge once that starts an episode."""
 
-    parameters: ClassVar = {"demos": "", "set": ""}
+    parameters: ClassVar = {"demos": "", "set": "", "policy": ""}
 
     def __init__(self) -> None:
         from otil_ros.rewards.objective import Objective  # After `main` has loaded its kernels.
 
         super().__init__("reward_node")
         overrides, _ = split_overrides(self.setting("set", str).split())
+        if folder := self.setting("policy", str):  # See through the cameras as that run does.
+            encoder = Run(Path(os.path.expanduser(folder))).policy().encoder
+            self.robot = with_encoder(self.robot, encoder)
         demos = load_demos([self.required("demos")], self.robot)
         for note in demos.notes:
             self.get_logger().info(note)

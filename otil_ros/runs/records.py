@@ -1,6 +1,7 @@
 """Reads a run's two text files, which people and full disks may have changed."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -31,17 +32,21 @@ _ROW = {
 }
 
 
+class _Keys(dict[str, Any]):
+    def __init__(self, path: Path, values: dict[str, Any]) -> None:
+        super().__init__(values)
+        self._path = path
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise DamagedError(self._path, KeyError(key))
+
+
 def read_about(path: Path) -> dict[str, Any]:
     """Asking the result for a key that it lacks, at any depth, is an error that names the file."""
-
-    class Keys(dict[str, Any]):
-        def __missing__(self, key: str) -> NoReturn:
-            raise DamagedError(path, KeyError(key))
-
     if not path.is_file():
         raise OtilError(f"{path.parent} is not a run's folder: it has no run.json")
     try:
-        about = json.loads(path.read_bytes(), object_hook=Keys)
+        about = json.loads(path.read_bytes(), object_hook=partial(_Keys, path))
     except (ValueError, RecursionError) as error:
         raise DamagedError(path, error) from error
     if not isinstance(about, dict):

@@ -88,8 +88,7 @@ class Run:
         if "robot" in about:
             stored = validated(Robot, about["robot"], f"the robot in {self.folder / 'run.json'}")
             robot = with_paths(stored, lambda name: locate(name, about.get("folder"), self.folder))
-            if robot != stored:
-                about["robot"] = robot.model_dump(mode="json", exclude_none=True)
+            about["robot"] = robot.model_dump(exclude_none=True)
         return about
 
     def update(self, about: dict[str, Any]) -> None:

@@ -144,7 +144,8 @@ def test_a_bad_robot_file_ends_a_node_with_one_message(graph, node):
 def test_a_long_episode_is_summed_up_after_the_reset_and_under_the_given_settings(graph, tmp_path):
     robot, count = variant(ARM, rate=100, horizon=40), 3000
     layout, path = layout_of(robot), np.sin(np.linspace(0, [3, 7], count + 1))
-    shown, driven = (Episode(p[:-1], p[:-1], p[1:], Outcome.STOPPED) for p in (path, 0.9 * path))
+    paths = (0.9 * path, 0.8 * path)
+    shown, driven = (Episode(p[:-1], p[1:, ::-1], p[1:], Outcome.STOPPED) for p in paths)
     demos = save_npz(tmp_path / "demos.npz", [shown])
     steps = graph.node.create_publisher(Float64MultiArray, "otil/step", RECENT_STEPS)
     summaries = graph.collect(String, "otil/summary", lambda message: json.loads(message.data))
