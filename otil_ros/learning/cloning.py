@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from otil_ros.arrays import Floats, Indices
+from otil_ros.demos.rest import pad
 from otil_ros.episodes.episode import Episode
 from otil_ros.learning.networks import MLP, Trained
 from otil_ros.learning.settings import Settings
@@ -19,6 +20,7 @@ from otil_ros.policy.units import Units
 from otil_ros.rewards.objective import Objective
 
 FEW_DECISIONS, MOST_POINTS = 1500, 2000
+REST = 3  # Decisions.
 BATCH = 128
 APART = 0.15  # Chunks that differ by more than this, in the demos' spread, are different ways.
 STATE_SHARE = 0.2  # How much the state's motion counts beside the command's, in finding pauses.
@@ -76,7 +78,10 @@ def _examples(
     objective: Objective, units: Units, period: int, length: int, pause: float
 ) -> tuple[Floats, Floats]:
     """For each step of the demos: its inputs, and the next `length` actions less the pauses."""
-    demos, layout = objective.recorded, objective.layout
+    demos, layout = (
+        [_rested(demo, objective, period) for demo in objective.recorded],
+        objective.layout,
+    )
     scale = np.maximum(np.vstack([demo.actions for demo in demos]).std(axis=0), 0.05 * units.span)
     paths = [
         gaussian_filter1d(
@@ -96,6 +101,13 @@ def _examples(
         chunk = units.actions(commands[np.minimum(ahead, len(kept))], demo.states[:, None])
         chunks.append((chunk / units.spread).reshape(len(demo), -1))
     return np.vstack([units.follow(demo.states) for demo in demos]), np.vstack(chunks)
+
+
+def _rested(demo: Episode, objective: Objective, period: int) -> Episode:
+    """A demo is trimmed where it stops moving, and the clone must also learn to stay there."""
+    if not (objective.layout and objective.has_end):
+        return demo
+    return pad(demo, objective.layout)[: len(demo) + REST * period]
 
 
 def _moving(path: Floats, least: float) -> Indices:

@@ -63,10 +63,6 @@ class Learner:
         how = "ended as the demos do" if self.agent.objective.has_end else "went on as the demos do"
         return f"{trial.as_demos} of {trial.count} trials {how}"
 
-    @property
-    def shown(self) -> Episode | None:
-        return (self.trials["delivered"] or self.agent.objective.demos)[0]
-
     def schedule(self, steps: int | None) -> Schedule:
         return Schedule(self.agent.objective, self.agent.settings, self.agent.period, steps)
 

@@ -24,9 +24,7 @@ class Settings(Section):
     ridge: Positive = 0.01  # The share of the demos' actions that it takes for noise.
     ways: Annotated[int, Field(ge=1, le=16)] = 4  # The network's different chunks for one state.
     jitter: NonNegative = 0.02  # Noise on its inputs, in the demos' deviations.
-    clone_updates: PositiveInt | None = (
-        None  # The network's. By default, in proportion to the demos.
-    )
+    clone_updates: PositiveInt | None = None  # By default, in proportion to the demos.
     clone_rate: Positive = 3e-3
 
     hidden: Annotated[int, Field(ge=2, le=2048)] = 128  # Width of the actor and the critic.

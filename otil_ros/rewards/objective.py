@@ -205,13 +205,13 @@ class Objective:
         return self.total(self.rewards(paid), episode.outcome)
 
     @property
-    def leader(self) -> PWIL:
-        """The paper's coupling to the demo that has paid most since the last reset."""
-        return self._coupling(self._reward.leader)
+    def leader(self) -> int:
+        """The demo, or pool of demos, that has paid most since the last reset."""
+        return self._reward.leader
 
-    def measure(self, episode: Episode, earned: float, matched: PWIL) -> Score:
+    def measure(self, episode: Episode, earned: float, leader: int) -> Score:
         """The slow part of `score`. It changes nothing, so any thread may run it."""
-        atoms = self.atoms(self._at_rest(episode))
+        matched, atoms = self._coupling(leader), self.atoms(self._at_rest(episode))
         try:
             exact = matched.wasserstein(atoms)
         except TooLarge:
