@@ -10,7 +10,7 @@ from otil_ros.robot.coordinate import Kind
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.turns import whole_turns
 
-WINDOWS, WINDOW = 6, 30  # Runs of messages that are looked at, and the length of each.
+GLANCE = 5  # Successive messages that are looked at, for publishers that take turns.
 SOON = 0.25  # Seconds within which no joint goes far and comes back.
 STRAYS = 0.02  # Up to this share of messages are strays. More are another publisher's.
 
@@ -19,6 +19,8 @@ def zigzags(times: Floats, table: Floats) -> Mask:
     """The rows at which a column jumps and at once comes back. NaN stands for no value."""
     found = np.zeros(len(table), bool)
     least = max(JUMP, JUMP * np.nan_to_num(np.abs(table)).max(initial=0))
+    if (np.abs(np.diff(table, 2, axis=0)) < least).all():
+        return found
     for column in table.T:
         rows = np.flatnonzero(~np.isnan(column))
         if len(rows) < 3:
@@ -30,6 +32,17 @@ def zigzags(times: Floats, table: Floats) -> Mask:
         is_soon = times[rows[2:]] - times[rows[:-2]] <= SOON
         found[rows[1:-1]] |= is_far & is_soon & (back < jump / 4)
     return found
+
+
+def looks_mixed(times: Floats, joints: Floats) -> bool:
+    """Whether sampled joints jump, or never move at all, as those of a second publisher would."""
+    kinks = np.abs(np.diff(joints, 2, axis=0))
+    if not kinks.size:
+        return False
+    is_unbroken = (times[2:] - times[:-2] < 2.5 * np.diff(times).min())[:, None]
+    largest = (kinks * is_unbroken).max()
+    has_jump = largest > 10 * JUMP and largest > 20 * np.median(kinks.max(axis=1))
+    return bool(has_jump or (joints == joints[0]).all() or zigzags(times, joints).any())
 
 
 def joint_positions(layout: Layout) -> Mask:
@@ -48,9 +61,8 @@ def keep_one_publisher(feed: Feed, layout: Layout, is_suspect: bool) -> list[str
     def look(rows: range) -> tuple[Floats, Floats]:
         return feed.times[rows], np.array([feed.peek(at)[columns] for at in rows])
 
-    firsts = set(np.linspace(0, max(count - WINDOW, 0), WINDOWS).astype(int).tolist())
-    windows = (range(first, min(first + WINDOW, count)) for first in firsts)
-    if not is_suspect and not any(zigzags(*look(rows)).any() for rows in windows):
+    middle = range(count // 2, min(count // 2 + GLANCE, count))
+    if not is_suspect and not zigzags(*look(middle)).any():
         return []
     times, table = look(range(count))
     if not (odd := zigzags(times, table)).any():

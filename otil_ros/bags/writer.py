@@ -41,12 +41,9 @@ class BagWriter:
     def write(self, topic: str, time: int, data: bytes) -> None:
         """Add a message as it was received, at `time` nanoseconds."""
         self._writer.add_message(self._channels[topic], time, data, time)
-        self._first, self._last = self._first if self.counts else time, time
+        self._first = min(self._first, time) if self.counts else time
+        self._last = max(self._last, time)
         self.counts[topic] += 1
-
-    @property
-    def seconds(self) -> float:
-        return (self._last - self._first) / 1e9
 
     def flush(self) -> None:
         self._writer.flush()

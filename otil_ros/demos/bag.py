@@ -9,7 +9,7 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.bags.feed import Feed
 from otil_ros.bags.playback import Playback
-from otil_ros.bags.publishers import joint_positions, zigzags
+from otil_ros.bags.publishers import joint_positions, looks_mixed
 from otil_ros.bags.timing import BREAK
 from otil_ros.bags.topics import Bag
 from otil_ros.demos.attempts import parted, spans
@@ -48,7 +48,7 @@ def sampled_episodes(bag: Bag, layout: Layout, found: Findings) -> list[Episode]
     """Sample the raw messages, part the episodes, and trim each. It adds to `found`."""
     playback = Playback(bag, layout)
     starts, whole = playback.steps()
-    if zigzags(starts, whole.states[:, joint_positions(layout)[layout.sources]]).any():
+    if looks_mixed(starts, whole.states[:, joint_positions(layout)[layout.sources]]):
         playback = Playback(bag, layout, is_suspect=True)
         starts, whole = playback.steps()
     notes = [f"{name} is cut off or damaged; what is whole was read" for name in bag.cut_off]

@@ -22,7 +22,8 @@ MAX_NUMBERS = 100_000_000  # In the demos, once each is padded to the horizon.
 def is_motionless(episode: Episode, layout: Layout | None) -> bool:
     if layout and episode.states.shape[1] == len(layout.state_names):
         is_whole = episode.actions.shape[1] in (0, len(layout.action_names))
-        return is_whole and idle_ends(episode, layout) is None
+        may_be = is_whole and np.ptp(episode.states[:, layout.state_is_pose], axis=0).max() < 0.1
+        return may_be and idle_ends(episode, layout) is None
     return len(episode) > 2 and bool((episode.next_states == episode.states[0]).all())
 
 
@@ -72,10 +73,12 @@ def _other_units(episode: Episode, layout: Layout) -> Iterator[tuple[float, str]
             continue
         sizes = float(np.linalg.norm(sent)), float(np.linalg.norm(seen))
         ratio = sizes[0] / max(sizes[1], 1e-12)
+        if 1 / UNITS < ratio < UNITS:
+            continue
         is_telling = min(np.ptp(sent), np.ptp(seen)) > 0.005 and np.corrcoef(sent, seen)[0, 1] > 0.7
         is_steady = command.is_rate and np.dot(sent, seen) > 0.95 * sizes[0] * sizes[1] > 0
         is_large = np.abs(seen).max() > 0.005
-        if (is_telling or (is_steady and is_large)) and not 1 / UNITS < ratio < UNITS:
+        if ratio and (is_telling or (is_steady and is_large)):
             yield (
                 ratio,
                 (

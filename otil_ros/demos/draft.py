@@ -1,213 +1,170 @@
 """Drafts a robot file from a survey of topics."""
 
-import json
-import math
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+import textwrap
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-import yaml
-
-from otil_ros.arrays import Floats
-from otil_ros.demos.survey import ARRAYS, DRIVES, JOINT_STATE, POSES, TRAJECTORY, Survey
+from otil_ros.demos.draft_joints import Joints
+from otil_ros.demos.entry import ARMING, Entry, flow
+from otil_ros.demos.extras import Suggestion, is_extra, suggestions
+from otil_ros.demos.findings import Findings
+from otil_ros.demos.survey import DRIVES, POSES, Survey
 from otil_ros.errors import OtilError
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.signals.camera import COMPRESSED, IMAGE_TYPES
 
 RATES = [20, 10, 5, 2, 1]
-LEAST_SHARE = 0.01  # A joint that is in fewer of its topic's messages is too rare to sample.
-_LIMITS = {"position": ["max_speed"], "velocity": ["max_acceleration"], "effort": []}
+_NO_COLOUR = re.compile(r"depth|disparity|infra|theora|ffmpeg", re.IGNORECASE)
+_PLUMBING = re.compile(r"(^|/)(rosout|parameter_events|diagnostics|clock|events/\w+|otil/.*)$")
+_TIMEOUT = "timeout: 0.5  # If the controller drops a command after that long."
 
 
 class NoState(OtilError):
     pass
 
 
-@dataclass
-class Entry:
-    keys: dict[str, Any]
-    comments: list[str] = field(default_factory=list)
-
-    def lines(self, prefix: str = "") -> list[str]:
-        text = [f"{key}: {_flow(value)}" for key, value in self.keys.items()]
-        text += [f"# {comment}" for comment in self.comments]
-        return [f"  {prefix}{'  ' if at else '- '}{line}" for at, line in enumerate(text)]
-
-
-def _flow(value: Any) -> str:
-    """One line of YAML, with any text quoted where it has to be."""
-    text = yaml.safe_dump([value], default_flow_style=True, width=math.inf).strip()[1:-1]
-    return json.dumps(value) if "\n" in text else text
-
-
 class Draft:
-    """The likely state and command topics. A limit that cannot be known is left as a comment."""
+    """The likely state and command topics. What cannot be known is left blank."""
 
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        joints, poses = survey.candidates("joints"), survey.candidates("pose")
-        joints = [name for name in joints if self._joints(name)]
-        drives, movers = survey.candidates("drive"), survey.candidates("joint command")
-        if not (joints or poses):
+        extras = {name for name, topic in survey.bag.topics.items() if is_extra(name, topic.type)}
+        plain = survey.without(extras)
+        joints = Joints(plain)
+        poses, drives = plain.candidates("pose"), plain.candidates("drive")
+        sensed = [joint for entry in joints.state if entry.chosen for joint in entry.keys["joints"]]
+        seen, sent = ([_entry_of(each) for each in part] for part in suggestions(survey, sensed))
+        if any(entry.keys.get("frame") for entry in seen):  # The recorder's copies of those frames.
+            poses = [name for name in poses if not re.search(r"(^|/)tf/", name)]
+        is_cartesian = any(entry.chosen and "frame_id" in entry.keys for entry in sent)
+        is_moved = is_cartesian or any(survey.samples(e.keys["topic"]) for e in joints.action)
+        is_base = bool(drives and poses) or not joints.state
+        if drives and poses and joints.state and (joints.action or is_cartesian):
+            is_base = not is_moved or "odom" in poses[0]  # A base with its wheels, or a mobile arm.
+        has_arm = not is_base or is_moved
+        for entry in joints.state:
+            entry.chosen &= has_arm
+        for entry in joints.action:  # Under Cartesian commands, those of the arm are their result.
+            is_gripper = len(entry.keys.get("joints", [])) + entry.keys.get("size", 0) <= 2
+            entry.chosen &= (has_arm or not drives) and (is_gripper or not is_cartesian)
+        commanded = {j for e in joints.action if e.chosen for j in e.keys.get("joints", [])}
+        for entry in sent:
+            entry.chosen &= not commanded & set(entry.keys.get("joints", []))
+        is_driven = is_base or not any(entry.chosen for entry in (*joints.action, *sent))
+        places = [self._pose(name, is_base, is_base and not at) for at, name in enumerate(poses)]
+        bodies = places + joints.state if is_base else joints.state + places
+        self._state = [*bodies, *seen, *self._cameras()]
+        wheels = [self._drive(name, is_driven and not at) for at, name in enumerate(drives)]
+        self._action = wheels + sent + joints.action if is_base else sent + joints.action + wheels
+        if not (first := next((entry for entry in (*bodies, *seen) if entry.chosen), None)):
             raise NoState(
                 "there is no state topic, such as joint_states or odom; "
                 f"there is {survey.bag.listing}"
             )
-        is_base = bool(drives and poses) or not joints
-        if drives and movers and poses and joints:  # A mobile arm, or a base with its wheels.
-            is_base = not any(survey.samples(name) for name in movers) or "odom" in poses[0]
-        self._sensed = joints[0] if joints else None
-        states = {name: self._joint_state(name) for name in joints}
-        states |= {name: self._pose(name, is_base) for name in poses}
-        actions = {name: self._drive(name) for name in drives}
-        actions |= {name: self._mover(name) for name in movers}
-        commands = (
-            drives[:1] if is_base and drives else self._disjoint(movers, actions) or drives[:1]
-        )
-        sensed = poses[0] if is_base else joints[0]
-        self.state, self._other_states = [states.pop(sensed)], list(states.values())
-        self.action = [actions.pop(name) for name in commands]
-        self._other_actions = list(actions.values())
         self._most = 10 if is_base else 20
-        self.fit_rate(survey.rate(sensed))
+        self.fit_rate(survey.rate((first.topics or [first.keys.get("topic", "")])[0]))
         self.horizon = 10.0
+
+    @property
+    def state(self) -> list[Entry]:
+        return [entry for entry in self._state if entry.chosen]
+
+    @property
+    def action(self) -> list[Entry]:
+        return [entry for entry in self._action if entry.chosen]
 
     def fit_rate(self, state_rate: float) -> None:
         self.rate = next((rate for rate in RATES if rate <= min(1.1 * state_rate, self._most)), 1)
 
+    def learn(self, layout: Layout, found: Findings) -> None:
+        """Write down what reading the bags by this draft has shown."""
+        for entry, channel in zip(self.state, layout.state, strict=True):
+            places = set(channel.places.tolist())
+            wraps = [layout.coordinates[place].joint for place in sorted(places & found.wrapped)]
+            entry.keys |= {"wraps": wraps} if wraps else {}
+            held = [layout.coordinates[place].joint for place in sorted(places & found.held)]
+            lasting = {"max_age": float("inf")}
+            if held and len(held) == len(places):
+                entry.keys |= lasting
+            elif held and all(held) and not wraps:
+                entry.keys["joints"] = [j for j in entry.keys["joints"] if j not in held]
+                self._state.append(Entry(entry.keys | {"joints": held} | lasting))
+        for entry, spec in zip(self.action, layout.robot.action, strict=True):
+            if spec.key in found.timeouts:
+                entry.keys["timeout"] = found.timeouts[spec.key]
+                entry.comments = [each for each in entry.comments if not each.startswith("timeout")]
+
     def robot(self, name: str = "robot") -> dict[str, Any]:
         head = {"version": 1, "name": name, "rate": self.rate, "horizon": self.horizon}
         return head | {
-            "state": [e.keys for e in self.state],
-            "action": [e.keys for e in self.action],
+            "state": [entry.keys for entry in self.state],
+            "action": [entry.keys | dict.fromkeys(entry.blank) for entry in self.action],
         }
 
     def text(self, name: str) -> str:
         lines = [
             "version: 1",
-            f"name: {_flow(name)}",
+            f"name: {flow(name)}",
             f"rate: {self.rate}  # Steps per second.",
             f"horizon: {self.horizon:g}  # Seconds per episode.",
         ]
-        for key, chosen, others in (
-            ("state", self.state, self._other_states),
-            ("action", self.action, self._other_actions),
-        ):
+        for key, entries in (("state", self._state), ("action", self._action)):
+            chosen, others = ([e for e in entries if e.chosen == each] for each in (True, False))
             lines += [f"{key}:" + "  # No command was found." * (not chosen)]
             lines += [line for entry in chosen for line in entry.lines()]
-            lines += ["  # Or, or as well:"] * bool(others)
-            lines += [line for entry in others for line in entry.lines("# ")]
+            lines += ["  # Left out. Use these instead, or as well:"] * bool(others)
+            lines += [line for entry in others for line in entry.lines()]
         lines += [
             "# reset: {operator: true}  # How each episode starts, when training on the robot.",
             "# episodes: {rest: 3}  # If a bag holds several episodes: the seconds between them.",
         ]
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._left_out()])
 
-    def _entry(self, name: str, **keys: Any) -> Entry:
-        return Entry({"topic": name, "type": self._survey.bag.topics[name].type, **keys})
+    def _left_out(self) -> list[str]:
+        entries = (*self._state, *self._action)
+        named = {name for entry in entries for name in (entry.keys.get("topic"), *entry.topics)}
+        rest = [
+            f"{name} ({topic.type})"
+            for name, topic in sorted(self._survey.bag.topics.items())
+            if name not in named and not _PLUMBING.search(name)
+        ]
+        text = f"Left out, as they are silent or their use is not clear: {', '.join(rest)}"
+        text = "".join(each if each.isprintable() else "?" for each in text)
+        wrapped = textwrap.wrap(text, 98, break_long_words=False, break_on_hyphens=False)
+        return [f"# {line}" for line in wrapped if rest]
 
-    def _joints(self, name: str, quantity: str = "position") -> dict[str, Floats]:
-        """For each joint that has the quantity: rows of times and values."""
-        seen: Counter[str] = Counter()
-        rows: dict[str, list[tuple[int, float]]] = {}
-        samples = self._survey.samples(name)
-        for time, message in samples:
-            seen.update(message.name)
-            for joint, value in zip(message.name, getattr(message, quantity), strict=False):
-                if math.isfinite(value):
-                    rows.setdefault(joint, []).append((time, value))
-        return {
-            joint: np.array(found, np.float64).T
-            for joint, found in rows.items()
-            if len(found) > 0.9 * seen[joint] >= LEAST_SHARE * len(samples)
-        }
+    def _entry(self, name: str, chosen: bool, **keys: Any) -> Entry:
+        kind = self._survey.bag.topics[name].type
+        return Entry({"topic": name, "type": kind, **keys}, chosen=chosen)
 
-    def _joint_state(self, name: str) -> Entry:
-        joints, speeds = self._joints(name), self._joints(name, "velocity")
-        has_speeds = joints.keys() <= speeds.keys() and any(speeds[j][1].any() for j in joints)
-        entry = self._entry(name, joints=list(joints), fields=["position"])
-        entry.comments += ["It has velocities too: fields: [position, velocity]"] * has_speeds
-        return entry
+    def _pose(self, name: str, is_base: bool, chosen: bool) -> Entry:
+        fields = POSES[self._survey.bag.topics[name].type][not is_base]
+        return self._entry(name, chosen, fields=fields)
 
-    def _pose(self, name: str, is_base: bool) -> Entry:
-        return self._entry(name, fields=POSES[self._survey.bag.topics[name].type][not is_base])
-
-    def _drive(self, name: str) -> Entry:
+    def _drive(self, name: str, chosen: bool) -> Entry:
         fields, samples = DRIVES[self._survey.bag.topics[name].type], self._survey.samples(name)
         used = [f for f in fields[2:] if any(attrgetter(f)(message) for _, message in samples)]
-        entry = self._with_limits(self._entry(name, fields=fields[:2] + used, mode="velocity"))
-        entry.comments.append("timeout: 0.5  # If the controller drops a command after that long.")
-        return entry
+        entry = self._entry(name, chosen, fields=fields[:2] + used, mode="velocity")
+        entry.comments.append(_TIMEOUT)
+        return entry.with_limits({})
 
-    def _mover(self, name: str) -> Entry:
-        kind, samples = self._survey.bag.topics[name].type, self._survey.samples(name)
-        said = re.search(r"veloc|_vel|speed|effort|torque", name)
-        mode = ("effort" if said[0] in ("effort", "torque") else "velocity") if said else "position"
-        joints = self._survey.joints.get(name, [])
-        sensed = self._joints(self._sensed) if self._sensed else {}
-        if samples and kind == TRAJECTORY:
-            joints = max((message.joint_names for _, message in samples), key=len)
-        elif samples and kind == JOINT_STATE:
-            given = {each: self._joints(name, each) for each in _LIMITS}
-            mode = next((each for each, found in given.items() if found), mode)
-            joints = list(given[mode])
-        if joints or kind not in ARRAYS:
-            entry = self._entry(name, joints=joints or list(sensed), mode=mode)
-            return self._with_limits(entry, self._survey.limits if mode == "position" else {})
-        # An array does not name its joints. A guess must not be able to move the robot.
-        widths = Counter(len(message.data) for _, message in samples)
-        size = widths.most_common(1)[0][0] if samples else len(sensed)
-        if samples and self._sensed and (found := self._followers(name, size, mode)):
-            entry = self._entry(name, joints=found, mode=mode)
-            entry.comments.append("`joints` is in the order that fits the motion: check it.")
-        else:
-            entry = self._entry(name, size=max(size, 1), mode=mode)
-            entry.comments.append("Replace `size` by `joints: [...]`, in the controller's order.")
-        return self._with_limits(entry)
+    def _cameras(self) -> list[Entry]:
+        """One topic for each camera: the compressed one, if there is a choice."""
+        topics, found = self._survey.bag.topics, {}
+        for name in sorted(topics, key=lambda each: (topics[each].type != COMPRESSED, len(each))):
+            if (
+                topics[name].type in IMAGE_TYPES
+                and len(topics[name].times) > 1
+                and not _NO_COLOUR.search(name)
+            ):
+                found.setdefault(name.removesuffix("/compressed").rpartition("/")[0] or name, name)
+        return [self._entry(name, True) for name in sorted(found.values())]
 
-    def _followers(self, name: str, size: int, mode: str) -> list[str]:
-        """The joint that follows each number of an array, if each has a clear one."""
-        from scipy.optimize import linear_sum_assignment
 
-        assert self._sensed
-        joints = self._joints(self._sensed, mode)
-        sent = [(time, *m.data) for time, m in self._survey.samples(name) if len(m.data) == size]
-        times, *commands = np.nan_to_num(np.array(sent, np.float64).T)
-        if not 0 < size <= len(joints):
-            return []
-        measured = np.array([np.interp(times, *rows) for rows in joints.values()])
-        errors = np.abs(np.array(commands)[:, None] - measured).mean(axis=2)
-        ours, theirs = linear_sum_assignment(errors)
-        room = 0.05 + 0.25 * np.ptp(commands, axis=1)
-        if len(times) > 1 and (errors[ours, theirs] > room).any():
-            return []
-        return [list(joints)[at] for at in theirs]
-
-    def _with_limits(
-        self, entry: Entry, known: dict[str, tuple[float, float]] | None = None
-    ) -> Entry:
-        joints, mode = entry.keys.get("joints", []), entry.keys["mode"]
-        if mode == "effort":
-            entry.keys["stop"] = 0
-            entry.comments.append("Check `stop`: zero effort lets an arm fall.")
-        unknown = ["low", "high", *_LIMITS[mode]]
-        if known and joints and set(joints) <= known.keys():
-            entry.keys |= {
-                end: [known[j][at] for j in joints] for at, end in enumerate(unknown[:2])
-            }
-            unknown = unknown[2:]
-        entry.comments += ["The robot cannot be armed until you set these:"]
-        entry.comments += [f"{key}:" for key in unknown]
-        return entry
-
-    def _disjoint(self, names: list[str], entries: dict[str, Entry]) -> list[str]:
-        """The commands that share no joint with a busier one: an arm and its gripper."""
-        chosen: list[str] = []
-        taken: set[str] = set()
-        for name in sorted(names, key=lambda each: -len(self._survey.bag.topics[each].times)):
-            joints = set(entries[name].keys.get("joints", []))
-            if not chosen or (joints and taken and not joints & taken):
-                chosen.append(name)
-                taken |= joints
-        return chosen
+def _entry_of(suggestion: Suggestion) -> Entry:
+    comments, blank = suggestion.comments, []
+    if ARMING in comments:
+        at = comments.index(ARMING)
+        comments, blank = comments[:at], [key.rstrip(":") for key in comments[at + 1 :]]
+    return Entry(suggestion.keys, comments, blank, suggestion.chosen, suggestion.topics)

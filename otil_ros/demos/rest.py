@@ -20,12 +20,17 @@ def idle_ends(episode: Episode, layout: Layout) -> tuple[int, int] | None:
     """The idle steps at the start and at the end. None if it is idle throughout."""
     least = IDLE_SECONDS * layout.robot.rate
     width, count = max(round(least), 1), len(episode)
-    moves, turns = _moves(episode, layout), _turns(episode, layout)
-    driven = _driven(episode, layout)
-    pushes = np.flatnonzero(driven)
+    moves = _moves(episode, layout)
+    ends = np.abs([moves[:width].sum(axis=0), moves[-width:].sum(axis=0)])
+    if (ends > 1.3 * _bounded(np.inf, moves)).any(axis=1).all():  # No noise is as large as that.
+        return 0, 0
+    turns, pushes = _turns(episode, layout), np.flatnonzero(_driven(episode, layout))
 
     def idle(changes: Floats) -> tuple[int, int]:
-        return _idle_steps(changes, width), _idle_steps(changes[::-1], width)
+        if not changes.any():
+            return count, count
+        scales = width, _leeway(changes), _noise(changes)
+        return _idle_steps(changes, *scales), _idle_steps(changes[::-1], *scales)
 
     (head, tail), (early, late) = idle(moves), idle(turns)
     if len(pushes):
@@ -84,7 +89,8 @@ def _noise(changes: Floats) -> Floats:
     """Each number's deviation. Noise has far larger third differences than smooth motion does."""
     if len(changes) < 5:
         return np.zeros(changes.shape[1])
-    return np.asarray(np.quantile(np.abs(np.diff(changes, 2, axis=0)), 0.25, axis=0) / 1.425)
+    thirds = np.sort(np.abs(np.diff(changes, 2, axis=0)), axis=0)
+    return np.asarray(thirds[len(thirds) // 4] / 1.425)
 
 
 def _leeway(changes: Floats) -> Floats:
@@ -103,14 +109,13 @@ def room(changes: Floats) -> Floats:
     return np.maximum(_leeway(changes), _bounded(SIGMAS * _noise(changes), changes))
 
 
-def _bounded(noise: Floats, changes: Floats) -> Floats:
+def _bounded(noise: Floats | float, changes: Floats) -> Floats:
     return np.minimum(noise, np.maximum(MOST_NOISE, 0.01 * np.ptp(changes.cumsum(axis=0), axis=0)))
 
 
-def _idle_steps(changes: Floats, width: int) -> int:
+def _idle_steps(changes: Floats, width: int, leeway: Floats, sigma: Floats) -> int:
     """The steps before the first motion, which shows at once or in the mean of `width` steps."""
     travel = np.vstack([np.zeros(changes.shape[1]), changes.cumsum(axis=0)])
-    leeway, sigma = _leeway(changes), _noise(changes)
     if len(changes) >= 8:  # In a demo that seldom rests, uneven motion passes for noise.
         sigma = np.minimum(sigma, np.diff(changes[: max(width, 8)], axis=0).std(axis=0))
     noise = _bounded(SIGMAS * sigma, changes)

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 from xml.etree import ElementTree
 
 import numpy as np
 
+from otil_ros.arrays import Floats
 from otil_ros.bags.topics import Bag
 from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
@@ -46,7 +47,7 @@ DRIVES = {
     "ackermann_msgs/msg/AckermannDrive": ["speed", "steering_angle"],
     "ackermann_msgs/msg/AckermannDriveStamped": ["drive.speed", "drive.steering_angle"],
 }
-_COMMANDS = re.compile(r"cmd|command|target|setpoint|desired|teleop|reference")
+_COMMANDS = re.compile(r"cmd|command|target|setpoint|desired|teleop|reference|(_|/)(ctrl|goal)s?$")
 
 Role = Literal["joints", "pose", "drive", "joint command"]
 
@@ -76,8 +77,17 @@ class Survey:
     joints: dict[str, list[str]] = field(default_factory=dict)
     """The joints of each command topic, where its controller has named them."""
 
+    tracks: dict[tuple[str, str], dict[str, Floats]] = field(default_factory=dict)
+    """Kept by `following.tracks`, for each topic and quantity."""
+
     def __post_init__(self) -> None:
         self._samples: dict[str, list[tuple[int, Any]]] = {}
+
+    def without(self, names: set[str]) -> "Survey":
+        topics = {name: topic for name, topic in self.bag.topics.items() if name not in names}
+        rest = replace(self, bag=replace(self.bag, topics=topics))
+        rest._samples = self._samples
+        return rest
 
     def samples(self, name: str) -> list[tuple[int, Any]]:
         """Some of a topic's messages, with their times, from all through it."""

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 
 from otil_ros.bags.topics import Bag, Topic
+from otil_ros.demos.extras import is_extra
 from otil_ros.demos.survey import Survey, is_candidate
 from otil_ros.errors import OtilError
 from otil_ros.live.check import controllers
+from otil_ros.robot.signals.camera import IMAGE_TYPES
 from otil_ros.ros.base import embedded
 from otil_ros.ros.interfaces import ros_class
 from otil_ros.ros.listener import DISCOVERY
@@ -36,18 +39,23 @@ def survey(namespace: str, seconds: float) -> Survey:
 
 def _listen(node: Any, executor: SingleThreadedExecutor, seconds: float) -> Survey:
     prefix = node.get_namespace().rstrip("/") + "/"
-    kinds = {n: types[0] for n, types in node.get_topic_names_and_types() if n.startswith(prefix)}
+    graph = node.get_topic_names_and_types()
+    kinds = {name: types[0] for name, types in graph if name.startswith(prefix)}
+    if f"{prefix}tf" not in kinds:  # Robots in a namespace often share the root's frames.
+        kinds |= {name: types[0] for name, types in graph if name in ("/tf", "/tf_static")}
     heard: dict[str, list[tuple[int, bytes]]] = {name: [] for name in kinds}
     obeyed, asked = set(), {}
     for name, kind in kinds.items():
-        if not is_candidate(name, kind):
+        if not (is_candidate(name, kind) or is_extra(name, kind) or kind in IMAGE_TYPES):
             continue
-        qos = suited_qos(publishers(node, name), 100, latched=name.endswith("robot_description"))
+        is_latched = name.endswith(("robot_description", "_static"))
+        qos = suited_qos(publishers(node, name), 100, is_latched)
+        size = 0 if kind in IMAGE_TYPES else None  # That images come is all that counts.
         with suppress(OtilError):  # A type that is not installed cannot be used either.
             node.create_subscription(
                 ros_class(kind),
                 name,
-                lambda data, kept=heard[name]: kept.append((time.monotonic_ns(), data)),
+                partial(_keep, heard[name], size),
                 qos,
                 raw=True,
             )
@@ -71,6 +79,10 @@ def _listen(node: Any, executor: SingleThreadedExecutor, seconds: float) -> Surv
     }
     topics = {name: _topic(kinds[name], messages) for name, messages in heard.items()}
     return Survey(Bag(topics), obeyed, joints)
+
+
+def _keep(heard: list[tuple[int, bytes]], size: int | None, data: bytes) -> None:
+    heard.append((time.monotonic_ns(), data[:size]))
 
 
 def _topic(kind: str, messages: list[tuple[int, bytes]]) -> Topic:
