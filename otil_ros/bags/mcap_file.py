@@ -9,6 +9,7 @@ import struct
 import zlib
 from array import array
 from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import BinaryIO
 
@@ -44,11 +45,16 @@ class McapFile:
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
         self._opened = lru_cache(maxsize=4)(self._open)
         self._sound: dict[int, bool] = {}  # For each chunk that was checked against its CRC.
+        self._skimmed: list[int] = []
         self._is_whole = True
         try:
             self._scan(file, _FILE, len(MAGIC))
         except _DAMAGE:
             self._is_whole = False
+        for chunk in self._skimmed:  # A channel may be defined long before its first message.
+            with suppress(*_DAMAGE):
+                if not self._places.keys() <= self._channels.keys():
+                    self._skim(chunk, set(self._places))
 
     def bag(self) -> Bag:
         bag = Bag(cut_off=[] if self._is_whole else [self._name])
@@ -88,12 +94,8 @@ class McapFile:
                     self._places[key].extend((time % 2**63, chunk, at))
                 elif opcode == Opcode.CHUNK:
                     latest = at
-                elif opcode == Opcode.SCHEMA:
-                    schema = Schema.read(ReadDataStream(stream))
-                    self._schemas.setdefault(schema.id, schema)
-                elif opcode == Opcode.CHANNEL:
-                    channel = Channel.read(ReadDataStream(stream))
-                    self._channels.setdefault(channel.id, channel)
+                elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
+                    self._define(opcode, stream)
                 elif opcode == Opcode.FOOTER:
                     return
                 at += _HEAD.size + length
@@ -101,15 +103,37 @@ class McapFile:
             if latest:  # Its indexes may be cut off.
                 self._note_chunk(latest, {})
 
+    def _define(self, opcode: int, stream: BinaryIO) -> None:
+        """The first definition counts: its copy at the end of the file has no CRC of its own."""
+        if opcode == Opcode.SCHEMA:
+            schema = Schema.read(ReadDataStream(stream))
+            self._schemas.setdefault(schema.id, schema)
+        elif opcode == Opcode.CHANNEL:
+            channel = Channel.read(ReadDataStream(stream))
+            self._channels.setdefault(channel.id, channel)
+
+    def _skim(self, chunk: int, keys: set[int]) -> None:
+        """Take a chunk's definitions, until these channels have theirs."""
+        records, at = self._unpack(chunk), 0
+        stream = io.BytesIO(records)
+        while at < len(records) and not keys <= self._channels.keys():
+            opcode, length = _HEAD.unpack_from(records, at)
+            stream.seek(at + _HEAD.size)
+            self._define(opcode, stream)
+            at += _HEAD.size + length
+
     def _note_chunk(self, chunk: int, indexed: dict[int, Times]) -> None:
         self._file.seek(chunk + _HEAD.size)
         first, last = struct.unpack("<qq", self._file.read(16))
         fits = all(((first <= e[:, 0]) & (e[:, 0] <= last)).all() for e in indexed.values())
-        if not (indexed and fits and indexed.keys() <= self._channels.keys()):
-            try:  # It defines a channel, or has no index that can be trusted.
+        try:
+            if not (indexed and fits):  # It has no index that can be trusted.
                 return self._scan(io.BytesIO(self._unpack(chunk)), chunk, 0)
-            except _DAMAGE:  # Its index still says which messages are lost.
-                self._is_whole = False
+            if not indexed.keys() <= self._channels.keys():
+                self._skimmed.append(chunk)
+                self._skim(chunk, set(indexed))
+        except _DAMAGE:  # Its index still says which messages are lost.
+            self._is_whole = False
         for key, entries in indexed.items() if fits else ():
             self._places[key].frombytes(np.insert(entries, 1, chunk, axis=1).tobytes())
 

@@ -95,7 +95,8 @@ class Playback:
         self.end = float(max(feed.times[-1] for feed in self._feeds))
         self.sampler = Sampler(layout, self._base / 1e9 + origin)
         for feed in self._feeds:
-            feed.peek(0)  # Later messages may leave out the names that the first has.
+            if not feed.is_state:
+                feed.peek(0)  # Later messages may leave out the names that the first has.
             self.sampler.freshness.period[feed.places[feed.places < layout.sensed]] = feed.period
         self._silences = Silences(self._feeds, self.sampler, self.end)
         start = min(feed.times[0] for feed in self._feeds if feed.is_state)

@@ -10,7 +10,7 @@ from otil_ros.robot.coordinate import Kind
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.turns import whole_turns
 
-GLANCE = 5  # Successive messages that are looked at, for publishers that take turns.
+GLANCE = 3  # Successive messages that are looked at, for publishers that take turns.
 SOON = 0.25  # Seconds within which no joint goes far and comes back.
 STRAYS = 0.02  # Up to this share of messages are strays. More are another publisher's.
 

@@ -19,8 +19,8 @@ class _Eras:
     """The first and last receive time of each."""
     shifts: Floats
     """What puts each on the clock of the first."""
-    starts: list[tuple[int, ...]]
-    """Where in the bag each but the first begins, if it was written in the true order."""
+    edges: list[tuple[int, ...]]
+    """Where in the bag the messages lie on either side of each step, if its order is true."""
 
 
 def undo_rewinds(feeds: list[Feed], punctual: set[Feed]) -> list[str]:
@@ -69,15 +69,19 @@ def _eras(lead: Feed, order: Indices, is_written: bool) -> _Eras | None:
         goes_on = (passed >= 0) & (passed < max(0.25, 3 * np.median(np.diff(stamps))))
         if not (goes_on & (np.diff(lags) < gaps[backs] / 2)).all():  # Else they only came late.
             return None
-    starts = [lead.topic.where(at) for at in order[backs + 1].tolist()] if is_written else []
-    return _Eras(ranges, np.append(0, np.cumsum(passed - gaps[backs])), starts)
+    sides = order[np.sort(np.append(backs, backs + 1))].tolist() if is_written else []
+    edges = [lead.topic.where(at) for at in sides]
+    return _Eras(ranges, np.append(0, np.cumsum(passed - gaps[backs])), edges)
 
 
 def _by_place(feed: Feed, eras: _Eras, outside: Floats) -> Indices | None:
-    if not eras.starts:
+    if not eras.edges:
         return None
     everyone = range(len(feed.times))
-    found = np.array([bisect_right(eras.starts, feed.topic.where(at)) for at in everyone])
+    places = [bisect_right(eras.edges, feed.topic.where(at)) for at in everyone]
+    found, is_between = np.divmod(places, 2)
+    ends, starts = eras.ranges[found, 1], eras.ranges[found + is_between, 0]
+    found += is_between * (np.abs(feed.times - starts) < np.abs(feed.times - ends))
     # A bag that was written one topic after another tells nothing by its order.
     return found if (outside[everyone, found] <= outside.min(axis=1) + 0.25).all() else None
 

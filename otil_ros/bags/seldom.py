@@ -102,7 +102,7 @@ class Silences:
         if (is_quiet := self._is_left_alone(group, 0, first - PAUSE / 2)) is not None:
             return is_quiet
         times = feed.times[[at for at, _ in feed.giving(group[0], feed.heard)]]
-        return bool(np.diff(times, append=self._end).max() > PAUSE)
+        return bool(np.diff(times, append=self._end).max() > max(PAUSE / 2, 4 * feed.period))
 
     def _has_stopped(self, feed: Feed, group: Indices, now: float) -> bool:
         """Whether it is a gripper that was told nothing more."""

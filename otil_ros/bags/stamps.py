@@ -11,9 +11,11 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.clock import FASTEST
 
 FEWEST = 10  # Messages, for their stamps to be a clock.
-GLANCE, CLOSE_LOOK = 30, 20_000  # How many stamps are read at first, and if arrivals are uneven.
+GLANCE, CLOSE_LOOK = 12, 20_000  # How many stamps are read at first, and if arrivals are uneven.
 EVEN = 0.003  # Seconds of jitter that are left as they are.
 STEP, JUMP = 0.1, 1.0  # Seconds by which a clock may step unnoticed; and forwards, within a take.
+DRIFT = 0.02  # The share by which two clocks may differ in pace, and both keep real time.
+TAIL = 0.5  # Seconds at the end of a topic.
 LATCHED = 3  # So many messages at the start may be left over from long ago.
 
 
@@ -101,14 +103,27 @@ def clock_of(feed: Feed) -> Clock | None:
     jumps = np.append(False, stepped & ((passed < 0) | (excess > JUMP)))
     bridged = np.where(stepped, np.maximum(wall * min(pace, 1), 1e-6), passed)
     made = received[0] + np.append(0, bridged.cumsum())
-    # A message was held up if later ones caught up faster than the clock can run.
-    slack = (1.5 * pace if pace > 1.05 else 1.02) * received - made
-    prompt = slack <= np.minimum.accumulate(slack[::-1])[::-1]
-    prompt |= jumps | np.roll(jumps, -1)
-    prompt &= made > np.append(-np.inf, np.maximum.accumulate(made)[:-1])
+    is_new = made > np.append(-np.inf, np.maximum.accumulate(made)[:-1])
+    prompt = (_prompt(received, made, is_new, pace) | jumps | np.roll(jumps, -1)) & is_new
     if not prompt.any():
         return None
     return Clock(made, received, prompt, jumps, bool((passed == 0).mean() > 0.6 and usual > 0.015))
+
+
+def _prompt(received: Floats, made: Floats, is_new: Mask, pace: float) -> Mask:
+    """A message was held up if later ones caught up faster than the clock can run."""
+    is_last = made > made[-1] - TAIL
+    for _ in range(2):  # A backlog at either end skews the first guess of the pace.
+        slack = (1.5 * pace if pace > 1.05 else 1 + DRIFT) * received - made
+        prompt = (slack <= np.minimum.accumulate(slack[::-1])[::-1]) & is_new
+        sure = np.flatnonzero(prompt & ~is_last)
+        if len(sure) < 2 or not np.ptp(received[sure]):
+            return np.asarray(prompt)
+        pace = np.ptp(made[sure]) / np.ptp(received[sure])
+    if abs(pace - 1) < 0.05:  # Nothing comes after the last ones, to show that they were late.
+        lag = received - made
+        prompt &= ~is_last | (lag - lag[sure[-1]] <= DRIFT * (made - made[sure[-1]]))
+    return np.asarray(prompt)
 
 
 def _without_strays(received: Floats, stamps: Floats) -> tuple[Floats, Floats]:

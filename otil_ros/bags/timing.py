@@ -62,6 +62,11 @@ def _spread(feed: Feed) -> Floats:
     periods = np.diff(times[lasts], prepend=-np.inf) / sizes
     if (usual := np.median(periods)) > STREAM:
         return times
+    ends = times[lasts]
+    if sizes[-2] > 2 and periods[-1] * sizes[-1] < 1.5 * usual * sizes[-2]:
+        # The topic may have stopped well before its last burst came.
+        periods[-1] = min(periods[-1], usual)
+        ends[-1] = ends[-2] + sizes[-1] * periods[-1]
     periods = np.where(periods <= 1.5 * usual, periods, usual)
     later = np.repeat(lasts, sizes) - np.arange(len(times))
-    return np.minimum(times, np.repeat(times[lasts], sizes) - later * np.repeat(periods, sizes))
+    return np.minimum(times, np.repeat(ends, sizes) - later * np.repeat(periods, sizes))

@@ -82,14 +82,15 @@ class Draft:
         for entry, channel in zip(self.state, layout.state, strict=True):
             places = set(channel.places.tolist())
             wraps = [layout.coordinates[place].joint for place in sorted(places & found.wrapped)]
-            entry.keys |= {"wraps": wraps} if wraps else {}
             held = [layout.coordinates[place].joint for place in sorted(places & found.held)]
             lasting = {"max_age": float("inf")}
             if held and len(held) == len(places):
                 entry.keys |= lasting
-            elif held and all(held) and not wraps:
+            elif held and all(held):
                 entry.keys["joints"] = [j for j in entry.keys["joints"] if j not in held]
                 self._state.append(Entry(entry.keys | {"joints": held} | lasting))
+            if wraps := [joint for joint in wraps if joint in entry.keys["joints"]]:
+                entry.keys["wraps"] = wraps
         for entry, spec in zip(self.action, layout.robot.action, strict=True):
             if spec.key in found.timeouts:
                 entry.keys["timeout"] = found.timeouts[spec.key]

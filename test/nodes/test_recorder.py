@@ -44,6 +44,9 @@ def test_a_recording_outlives_its_process(graph, tmp_path, number):
     graph.insist("otil/record/start")
     arm.teleoperate(lambda t: (t / 10, 0))
     graph.wait(lambda: arm.joints["shoulder"] > 0.2, "two seconds of motion")
+    if number == signal.SIGINT:  # Two quick Ctrl-Cs.
+        recorder.popen.send_signal(number)
+        graph.pause(0.05)
     graph.end(recorder, number)
     [demo] = load_demos([tmp_path / "bags"], ROBOT).episodes
     assert demo.next_states[-1, 0] > 0.14
@@ -85,3 +88,21 @@ def test_a_full_disk_costs_only_the_last_moment(graph, tmp_path):
     demos = load_demos([out], ROBOT)
     assert demos.episodes[0].next_states[-1, 0] > max(reached - 0.08, 0.08)
     assert [note for note in demos.notes if "passed over" in note and "episode_0002" in note]
+
+
+def test_a_second_recorder_yields_and_a_dead_driver_is_said_at_once(graph, tmp_path):
+    arm, out = Arm(graph), tmp_path / "bags"
+    graph.start("recorder", ARM, out=out)
+    graph.says("recorder", "ready")
+    second = graph.start("recorder", ARM, "-r", "__node:=second", out=tmp_path / "other")
+    graph.wait(lambda: second.popen.poll() is not None, "the second recorder's exit")
+    assert second.popen.returncode == 1
+    graph.insist("otil/record/start")
+    arm.teleoperate(ramp)
+    graph.pause(0.5)
+    arm.silent = True
+    graph.says("recorder", "the take lacks its state")
+    succeeded, answer = graph.call("otil/record/stop")
+    assert not succeeded
+    assert "record it again" in answer
+    assert [path.parent.name for path in tmp_path.rglob("*.mcap")] == ["episode_0001"]
