@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,14 @@ _NAMES = ("gains", "damping", "joint_friction")
 _BOUNDS = np.array([[-5.0, 1.4], [-2.3, 3.5], [0.0, 30.0]])
 _PRIOR = np.array([1.0, 0.5, 2.0])  # The standard deviation of all joints together.
 _PER_JOINT = np.array([0.15, 0.15, 0.5])  # And of each joint from the others.
-_NUDGE, _STRIDE = np.array([0.05, 0.05, 0.1]), np.array([1.0, 0.7, 3.0])
-_DELAY = {"bounds": (0.0, 0.8 * RUN_UP), "prior": 0.2, "nudge": 0.003, "stride": 0.15}
+GRIPPER = 4  # How many times as much a gripper may differ.
+# Wide nudges see past the ripples that saturation and dry friction put into the errors.
+_NUDGE, _STRIDE = np.array([-0.2, 0.2, 0.5]), np.array([1.0, 0.7, 3.0])
+_DELAY = {"bounds": (0.0, 0.8 * RUN_UP), "prior": 0.2, "nudge": 0.005, "stride": 0.15}
 
-ITERATIONS = 12
+_SHIFTS = np.append(0, np.outer(np.geomspace(0.001, 0.4, 40), [-1, 1]))  # Seconds.
+SOFTER = (-1.0, -2.0, -3.0, -4.0)  # The logarithms of the gains that are tried first.
+ITERATIONS = 10
 OUTLIER = 2.5  # Typical errors. A grasp or a push is far beyond, and counts for little.
 INDEPENDENT = 0.25  # Errors last for some ticks, so each tells only this much.
 GAINED = 3.0  # The least fall in chi-squared that is worth another iteration.
@@ -57,7 +62,9 @@ def fit_simulator(
     problem, judge = _Problem(replay), Errors(replay)
     guess = problem.guess(start)
     first = replay.errors(problem.dynamics(guess))
-    best, last = problem.solve(guess, first, judge)
+    best, last = guess, first
+    for stage in (problem.search, problem.solve, problem.simplify):
+        best, last = stage(best, last, judge)
     fitted = problem.dynamics(best)
     require_replay(replay, judge, fitted, last)
     before, after = judge.typical(first)[judge.moves], judge.typical(last)[judge.moves]
@@ -118,6 +125,7 @@ class _Problem:
         self._mean = vector(np.array([0, 0, friction.min()]), np.zeros(3), middle.delays)
         self._mean[3 + 2 * count : 3 + 3 * count] = friction - friction.min()
         self._prior = vector(_PRIOR, _PER_JOINT, _DELAY["prior"])
+        self._prior[3 : 3 + 3 * count][np.tile(replay.is_gripper, 3)] *= GRIPPER
         self._nudge = vector(_NUDGE, _NUDGE, _DELAY["nudge"])
         self._stride = vector(_STRIDE, _STRIDE, _DELAY["stride"])
         shortest, longest = np.array(_DELAY["bounds"])
@@ -146,6 +154,40 @@ class _Problem:
         x = np.concatenate([shared, (joints - shared[:, None]).ravel(), known.delays])
         return np.clip(x, self._low, self._high)
 
+    def search(self, x: Floats, errors: Floats, judge: Errors) -> tuple[Floats, Floats]:
+        """A start for `solve`. A stiff model hardly answers to its gains, so try softer ones."""
+        scale = OUTLIER * judge.noise
+        tried = [(self._cost(x, errors, scale), x, errors)]
+        best = self._realigned(x, errors, scale)
+        if (best[1] != x).any():
+            errors = self._replay.errors(self.dynamics(x := best[1]))
+            tried.append((self._cost(x, errors, scale), x, errors))
+            best = self._realigned(x, errors, scale)
+        for gains in SOFTER:
+            softer = best[1].copy()
+            softer[0] = max(x[0] + gains, self._low[0])
+            found = self._realigned(softer, self._replay.errors(self.dynamics(softer)), scale)
+            if found[0] > 1.1 * best[0]:
+                break
+            best = min(best, found, key=itemgetter(0))
+        if (best[1] != x).any():
+            errors = self._replay.errors(self.dynamics(x := best[1]))
+            tried.append((self._cost(x, errors, scale), x, errors))
+        return min(tried, key=itemgetter(0))[1:]
+
+    def _realigned(self, x: Floats, errors: Floats, scale: Floats) -> tuple[float, Floats]:
+        """The least cost that other delays promise, and their unknowns. Nothing is simulated."""
+        replay, x, errors, first = self._replay, x.copy(), errors.copy(), 0
+        for at, drive in zip(self._shared[3:], replay.world.drives, strict=True):
+            own = np.isin(replay.joints, first + np.arange(len(drive.joints.names)))
+            own = own if own.any() or drive.spec.joints else replay.joints < 0
+            first += len(drive.joints.names)
+            delays = np.clip(x[at] + _SHIFTS, self._low[at], self._high[at])
+            shifted = [replay.delayed(errors, delay - x[at])[:, own] for delay in delays]
+            best = int(np.argmin([np.log1p((each / scale[own]) ** 2).sum() for each in shifted]))
+            x[at], errors[:, own] = delays[best], shifted[best]
+        return self._cost(x, errors, scale), x
+
     def solve(self, x: Floats, errors: Floats, judge: Errors) -> tuple[Floats, Floats]:
         for _ in range(ITERATIONS):
             scale = OUTLIER * judge.scale(errors)
@@ -172,6 +214,18 @@ class _Problem:
                 break
         return x, errors
 
+    def simplify(self, x: Floats, errors: Floats, judge: Errors) -> tuple[Floats, Floats]:
+        """The model with only its delay changed, if that is as good: ripples can hide it."""
+        plain, scale = self._mean.copy(), OUTLIER * judge.scale(errors)
+        plain[self._shared[3:]] = x[self._shared[3:]]
+        if (plain == x).all():
+            return x, errors
+        cost, tried = self._cost(x, errors, scale), self._replay.errors(self.dynamics(plain))
+        promised, realigned = self._realigned(plain, tried, scale)
+        if promised < 1.2 * cost and (realigned != plain).any():
+            plain, tried = realigned, self._replay.errors(self.dynamics(realigned))
+        return (plain, tried) if self._cost(plain, tried, scale) < cost + GAINED else (x, errors)
+
     def _cost(self, x: Floats, errors: Floats, scale: Floats) -> float:
         misfit = INDEPENDENT * OUTLIER**2 * np.log1p((errors / scale) ** 2).sum()
         return float(misfit + np.sum(((x - self._mean) / self._prior) ** 2))
@@ -180,7 +234,8 @@ class _Problem:
         owners, count = self._replay.joints, len(self._unit)
         jacobian, owned = np.zeros((*errors.shape, len(x))), np.flatnonzero(owners >= 0)
         for at in self._shared:
-            nudge = self._nudge[at] * (-1 if x[at] + self._nudge[at] > self._high[at] else 1)
+            nudge = self._nudge[at]
+            nudge = nudge if self._low[at] <= x[at] + nudge <= self._high[at] else -nudge
             nudged = self._replay.errors(self.dynamics(x + nudge * (np.arange(len(x)) == at)))
             jacobian[..., at] = (nudged - errors) / nudge
             if at < 3:

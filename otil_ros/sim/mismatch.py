@@ -18,7 +18,9 @@ RANGE = {"hinge": 0.15, "slide": 0.015}  # How far past its range a joint may be
 NOTICED, MISPLACED = 0.003, 0.05  # m of a frame's error; a radian counts as `TURN` metres.
 TURN = 0.1
 SUNK = 0.03  # m, into what stands still.
-UNLIKE = 0.6  # A replay's error, as a share of the motion.
+UNLIKE = (
+    0.6  # A replay's error, as a share of the motion. A gripper has ways of its own, and more room.
+)
 FINEST = 1e-4  # No sensor is trusted below this, in rad or m.
 
 
@@ -101,7 +103,7 @@ class Errors:
         return np.asarray(np.nanmedian(np.where(self._counted, np.abs(errors), np.nan), axis=0))
 
     def scale(self, errors: Floats) -> Floats:
-        return np.maximum(1.5 * self.typical(errors), self.noise)
+        return np.maximum(1.5 * self.typical(errors), FINEST)
 
 
 def require_replay(replay: Replay, judge: Errors, fitted: Dynamics, errors: Floats) -> None:
@@ -109,7 +111,9 @@ def require_replay(replay: Replay, judge: Errors, fitted: Dynamics, errors: Floa
     world, typical = replay.world, judge.typical(errors)
     joints, model = world.actuators.joints, world.model
     small = np.where(replay.joints >= 0, joints.leads(np.zeros(1))[replay.joints] / 10, 0.03)
-    shares = typical / (np.maximum(UNLIKE * judge.motion, small) + 3 * judge.noise) * judge.moves
+    unlike = np.where((replay.joints >= 0) & replay.is_gripper[replay.joints], 1.0, UNLIKE)
+    weights = judge.moves / (np.maximum(unlike * judge.motion, small) + 3 * judge.noise)
+    shares = weights * typical
     at = int(shares.argmax())
     if shares[at] <= 1:
         return
@@ -123,8 +127,10 @@ def require_replay(replay: Replay, judge: Errors, fitted: Dynamics, errors: Floa
         ids = [joint for joint in joints.ids[group] if joint >= 0]
         model.jnt_axis[ids] *= -1
         names = " and ".join(joints.names[each] for each in group)
-        left[names] = min(judge.typical(replay.errors(each))[at] for each in (nominal, fitted))
+        left[names] = min(
+            weights @ judge.typical(replay.errors(each)) for each in (nominal, fitted)
+        )
         model.jnt_axis[ids] *= -1
-    if left[best := min(left, key=left.__getitem__)] < 0.3 * typical[at]:
+    if left[best := min(left, key=left.__getitem__)] < 0.5 * shares.sum():
         raise _refuse(f"it has {best} reversed, so {cause}")
     raise _refuse(cause)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import mujoco
 import numpy as np
 
-from otil_ros.arrays import Floats, Mask
+from otil_ros.arrays import Floats, Indices, Mask
 from otil_ros.control.limits import Limits
 from otil_ros.episodes.episode import Episode
 from otil_ros.robot.coordinate import Kind
@@ -18,6 +19,8 @@ from otil_ros.sim.world import Snapshot, World
 # Seconds. A window starts at rest, and is compared once the model has caught up with the robot.
 # Under efforts it never does, so those windows are short and start at the robot's speed.
 RUN_UP, WINDOW, EFFORT_WINDOW = 0.5, 2.5, 0.3
+GRIP = 0.02  # The least share of its stroke by which a gripper that holds is short of its target.
+DRIVEN = 4  # How much more a policy's episode tells: it is newer, and its timing is known.
 SECONDS = 35.0  # Of the most telling windows, in all.
 
 
@@ -29,11 +32,14 @@ class Window:
     """The one in force at the start, and then each step's."""
     is_guarded: bool
     """Whether the commands were sent at the ticks, by the guard, and not sampled from a bag."""
+    stops: Floats
+    """(steps, grippers, 2): the positions between which what it holds keeps each gripper."""
+    plans: Sequence[Floats] | Floats = ()
     start: Snapshot | None = None
 
 
 class Replay:
-    """It takes over `world`, and leaves only the robot in it: the demos may not tell the rest."""
+    """It takes over `world`, and leaves only the robot and the ground in it."""
 
     def __init__(self, world: World, episodes: Sequence[Episode]) -> None:
         self.world, self._layout = world, world.layout
@@ -45,9 +51,11 @@ class Replay:
         self._run_up = 0 if self._has_efforts else math.ceil(RUN_UP * robot.rate)
         self._clear()
         self._choose_columns()
+        self._find_grippers()
         self.windows = [self._started(window) for window in self._telling(episodes)]
         spans = [w.readings[self._run_up :, self.columns] for w in self.windows]
-        self._spans = [_unwrapped(span, self._wraps) for span in spans]
+        self.measured = [_unwrapped(span, self._wraps) for span in spans]
+        """For each window: (ticks, columns), from the tick before the first that is compared."""
 
     def _clear(self) -> None:
         world, model = self.world, self.world.model
@@ -63,8 +71,6 @@ class Replay:
         model.geom_contype[~is_ours & ~is_ground] = model.geom_conaffinity[
             ~is_ours & ~is_ground
         ] = 0
-        if not free:
-            model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         world.cameras = None
 
     def _choose_columns(self) -> None:
@@ -96,24 +102,57 @@ class Replay:
         topics = {each.topic for each in self.coordinates}
         world.sensors = {key: sensor for key, sensor in world.sensors.items() if key in topics}
 
+    def _find_grippers(self) -> None:
+        layout, model, joints = self._layout, self.world.model, self.world.actuators.joints
+        names = [each.joint for each in layout.action_coordinates]
+        found = [
+            (at, joints.ids[joints.names.index(names[at] or "")])
+            for at in np.flatnonzero(layout.is_gripper & (layout.measured >= 0))
+        ]
+        self._grips, self._jaws = np.array([f for f in found if f[1] >= 0], int).reshape(-1, 2).T
+        self.is_gripper = np.isin(joints.ids, self._jaws)
+        """For each commanded joint."""
+        is_limited = model.jnt_limited[self._jaws, None].astype(bool)
+        self._ranges = np.where(is_limited, model.jnt_range[self._jaws], [-1e3, 1e3])
+        model.jnt_limited[self._jaws] = True
+
+    def _stops(self, readings: Floats, commands: Floats) -> Floats:
+        """A gripper that stands still short of its target holds something. The model has no
+        object there, so a joint limit stands for it, until the target has long been elsewhere."""
+        layout, span = self._layout, math.ceil(RUN_UP * self._layout.robot.rate)
+        stops = np.tile(self._ranges, (len(commands), 1, 1))
+        for gripper, at in enumerate(self._grips):
+            places = readings[:, layout.measured[at]]
+            leads = commands[:, at] - places
+            for first in range(len(places) - span):
+                during = slice(first, first + span + 1)
+                least = max(4 * np.ptp(places[during]), GRIP * (layout.high - layout.low)[at])
+                for side, sign in enumerate((-1, 1)):
+                    if (sign * leads[during] > least).all():
+                        stops[first : first + 2 * span, gripper, side] = places[during].mean()
+        return stops
+
     def _cut(self, episode: Episode) -> Iterator[Window]:
         seconds = EFFORT_WINDOW if self._has_efforts else WINDOW
         length = max(round(seconds * self._layout.robot.rate), 3)
         holes = np.flatnonzero((episode.states[1:] != episode.next_states[:-1]).any(axis=1)) + 1
         for run in np.split(np.arange(len(episode)), holes):
+            states = np.vstack([episode.states[run], episode.next_states[run[-1]]])
+            readings, commands = self._layout.readings_of(states), episode.actions[[run[0], *run]]
+            stops = self._stops(readings[1:], commands[1:])
             for first in range(0, len(run) - self._run_up - 2, length):
-                steps = run[first : first + self._run_up + length]
-                states = np.vstack([episode.states[steps], episode.next_states[steps[-1]]])
-                commands = episode.actions[[run[max(first - 1, 0)], *steps]]
-                yield Window(self._layout.readings_of(states), commands, not episode.timeline)
+                ticks = slice(first, first + self._run_up + length + 1)
+                yield Window(readings[ticks], commands[ticks], not episode.timeline, stops[ticks])
 
     def _telling(self, episodes: Sequence[Episode]) -> list[Window]:
         """Those in which the commands change most, with each command among them."""
-        windows = [window for episode in episodes for window in self._cut(episode)]
+        pairs = [(window, e.policy is not None) for e in episodes for window in self._cut(e)]
+        windows = [window for window, _ in pairs]
         if not (windows and len(self.columns)):
             return []
         changes = np.array([np.abs(np.diff(w.commands, axis=0)).sum(axis=0) for w in windows])
         changes /= np.maximum(changes.sum(axis=0), 1e-12)
+        changes[[is_driven for _, is_driven in pairs]] *= DRIVEN
         chosen: list[Window] = []
         covered, steps = np.zeros(changes.shape[1]), SECONDS * self._layout.robot.rate
         while steps > 0 and changes.any():
@@ -142,22 +181,39 @@ class Replay:
                 if each.is_rate and each.joint in (joints := world.actuators.joints).names:
                     joint = joints.ids[joints.names.index(each.joint)]
                     data.qvel[world.model.jnt_dofadr[joint]] = window.readings[0, place]
-        return replace(window, start=world.snapshot())
-
-    @property
-    def measured(self) -> list[Floats]:
-        """For each window: (ticks, columns), from the tick before the first that is compared."""
-        return self._spans
+        return replace(window, plans=self._plans(window), start=world.snapshot())
 
     def errors(self, dynamics: Dynamics) -> Floats:
         """(ticks, columns): the model less the robot. A place that speeds lead to has no fixed
         zero, so only its course within a window counts."""
         parts = []
-        for window, measured in zip(self.windows, self._spans, strict=True):
+        for window, measured in zip(self.windows, self.measured, strict=True):
             error = self._play(window, dynamics) - measured[1:]
             error[:, self._wraps] = np.angle(np.exp(1j * error[:, self._wraps]))
             parts.append(error - error.mean(axis=0) * self._drifts)
         return np.vstack(parts)
+
+    def delayed(self, errors: Floats, seconds: float) -> Floats:
+        """About what `errors` would be, if the model did all that it did some seconds later."""
+        measured, first, last = self._stacked
+        ticks = np.clip(np.arange(len(errors)) - seconds * self._layout.robot.rate, first, last)
+        before, played = ticks.astype(np.intp), measured + errors
+        rise = played[np.minimum(before + 1, last)] - played[before]
+        shifted = played[before] + (ticks - before)[:, None] * rise - measured
+        if self._drifts.any():
+            starts = np.unique(first)
+            means = np.add.reduceat(shifted, starts)[np.searchsorted(starts, first)]
+            shifted -= means / (last - first + 1)[:, None] * self._drifts
+        result: Floats = shifted
+        return result
+
+    @cached_property
+    def _stacked(self) -> tuple[Floats, Indices, Indices]:
+        """For each row of `errors`: what was measured, and its window's first and last rows."""
+        counts = np.array([len(span) - 1 for span in self.measured])
+        ends = np.repeat(counts.cumsum(), counts)
+        rows = np.vstack([span[1:] for span in self.measured])
+        return rows, ends - np.repeat(counts, counts), ends - 1
 
     def _play(self, window: Window, dynamics: Dynamics) -> Floats:
         assert window.start
@@ -165,9 +221,10 @@ class Replay:
         world.restore(replace(window.start, dynamics=dynamics))
         channels = [c for c in layout.state if c.signal.spec.key in world.sensors]
         readings = np.empty_like(window.readings[1:])
-        for tick, plan in enumerate(self._plans(window)):
+        for tick, plan in enumerate(window.plans):
             if tick == self._run_up and len(self._floating):
                 self._return_to(window.readings[tick])
+            world.model.jnt_range[self._jaws] = window.stops[tick]
             self._send(plan, window, tick)
             world.advance(period)
             if tick >= self._run_up:
@@ -192,10 +249,17 @@ class Replay:
         if not window.is_guarded:  # A change may have come at any time of its step.
             shares = np.where(layout.is_goal, shares > 0.5, shares - 0.5 / count)
             return before + (after - before) * shares
-        most = np.where(layout.is_position, np.inf, self._limits.acceleration) / layout.robot.rate
-        most = np.where(layout.is_position & ~layout.is_goal, 0, most)
-        change = np.maximum(np.abs(after - before), most) * shares
-        plans: Floats = np.clip(after, before - change, before + change)
+        # The guard spreads a target's move over the step, and changes a speed as fast as it may.
+        period, is_target = 1 / (layout.robot.rate * count), layout.is_position & ~layout.is_goal
+        most = self._limits.acceleration * np.where(is_target, period**2, period)
+        most[~is_target & (layout.modes != "velocity")] = np.inf
+        plans, place, change = np.repeat(after, count, axis=1), window.commands[0], None
+        for plan in plans:
+            for at in range(count):
+                wanted = (plan[-1] - place) / np.where(is_target, count - at, 1)
+                usual = is_target * (wanted if change is None else change)
+                change = np.clip(wanted, usual - most, usual + most)
+                place = plan[at] = place + change if at < count - 1 else plan[-1]
         return plans
 
     def _send(self, plan: Floats, window: Window, tick: int) -> None:
