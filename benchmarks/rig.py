@@ -18,7 +18,7 @@ from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.ros.base import embedded
 from otil_ros.ros.processes import Caller, Process
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
 from otil_ros.sim.operator import scripted_episode
 
 
@@ -71,7 +71,7 @@ class Rig(Caller):
 
     def demos(self, robot: str | Path) -> Path:
         """Ten scripted demos, made with no ROS."""
-        env, path = RobotEnv(Layout(load_robot(robot))), self.folder / "demos.npz"
+        env, path = SimEnv(Layout(load_robot(robot))), self.folder / "demos.npz"
         with path.open("wb") as file:
             write_npz(file, [scripted_episode(env, seed)[0] for seed in range(10)])
         return path

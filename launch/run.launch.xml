@@ -13,6 +13,7 @@
   <node pkg="otil_ros" exec="bridge_node" namespace="$(var namespace)" output="screen">
     <param name="robot" value="$(var robot)" type="str"/>
     <param name="policy" value="$(var policy)" type="str"/>
+    <param name="sim" value="$(var sim)"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
   <!-- Humble has no $(equals). With no demos the name below is `scored`; any other name is unset. -->

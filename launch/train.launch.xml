@@ -19,11 +19,13 @@
   </include>
   <node pkg="otil_ros" exec="bridge_node" namespace="$(var namespace)" output="screen">
     <param name="robot" value="$(var robot)" type="str"/>
+    <param name="sim" value="$(var sim)"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
   <node pkg="otil_ros" exec="reward_node" namespace="$(var namespace)" output="screen">
     <param name="robot" value="$(var robot)" type="str"/>
     <param name="demos" value="$(var demos)" type="str"/>
+    <param name="set" value="$(var set)" type="str"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
   <node pkg="otil_ros" exec="learner_node" namespace="$(var namespace)" output="screen" if="$(var learner)">

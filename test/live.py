@@ -14,11 +14,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray, UInt8MultiArray
+from std_msgs.msg import Empty, Float64, Float64MultiArray, UInt8MultiArray
 from support import layout_of, save_robot, save_run
 
 from otil_ros.episodes.archive import Archive
 from otil_ros.episodes.steps import StepCodec
+from otil_ros.robot.messages import set_time
 from otil_ros.ros.processes import Caller, Process
 
 
@@ -66,9 +67,9 @@ class Graph(Caller):
             self.wait(lambda: process.poll() is not None, "the command")
             return process.returncode, json.loads(process.stdout.read())
 
-    def bridge(self, robot, wish, trained_for=None, **parameters):
-        """A bridge whose policy always wishes for the same."""
-        run = save_run(self.folder / "run", trained_for or robot, wish)
+    def bridge(self, robot, command, trained_for=None, **parameters):
+        """A bridge whose policy always asks for the same."""
+        run = save_run(self.folder / "run", trained_for or robot, command)
         return self.start("bridge", robot, policy=run, **parameters)
 
     def steps(self, robot):
@@ -137,11 +138,11 @@ class Arm:
 
 
 class Base:
-    """Stands in for BASE at 50 Hz, and owns /clock."""
+    """Stands in for BASE at 50 Hz, and owns /clock. Its stamps are `behind` that."""
 
     def __init__(self, graph):
-        self.x, self.time = 0.0, 1000.0
-        self.silent = self.paused = False
+        self.x, self.time, self.behind = 0.0, 1000.0, None
+        self.silent = self.paused = self.frozen = self.lacks_clock = False
         self.speeds = graph.collect(Twist, "cmd_vel", lambda message: message.linear.x)
         self._graph = graph
         self._odom = graph.node.create_publisher(Odometry, "odom", 10)
@@ -152,8 +153,13 @@ class Base:
         self.time += 0 if self.paused else 0.02
         clock, odom = Clock(), Odometry()
         clock.clock.sec, clock.clock.nanosec = int(self.time), int(self.time % 1 * 1e9)
+        if self.speeds and not self.frozen:
+            self.x += 0.02 * self.speeds[-1]
         odom.pose.pose.position.x = self.x
-        self._clock.publish(clock)
+        if self.behind is not None:
+            set_time(odom.header.stamp, self.time - self.behind)
+        if not self.lacks_clock:
+            self._clock.publish(clock)
         if not self.silent:
             self._odom.publish(odom)
 
@@ -168,9 +174,9 @@ class Base:
         start = time.monotonic()
         self._graph.wait(lambda: self.speeds[-1] == 0, "a stop", 10)
         seconds = time.monotonic() - start
-        self._graph.pause(0.3)
+        self._graph.pause(0.15)
         count = len(self.speeds)
-        self._graph.pause(0.3)
+        self._graph.pause(0.2)
         assert (len(self.speeds), self.speeds[-1]) == (count, 0)
         return seconds
 
@@ -186,6 +192,9 @@ class Learner:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._policies = graph.node.create_publisher(UInt8MultiArray, "otil/policy", latched)
         self.episodes = graph.collect(UInt8MultiArray, "otil/episode", episode_in)
+        self.is_working = False
+        alive = graph.node.create_publisher(Empty, "otil/learner_alive", 1)
+        graph.node.create_timer(0.5, lambda: self.is_working and alive.publish(Empty()))
         self.send(policy)
 
     def send(self, policy):

@@ -1,5 +1,6 @@
 """Stand-ins with the names, order, quality of service and rate of real robots' drivers."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
+
+from otil_ros.robot.messages import set_time
 
 UR = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow")]
 UR += [f"wrist_{number}_joint" for number in (1, 2, 3)]
@@ -25,9 +28,10 @@ class ArmDriver:
     command_topic: str
     joints: list
     start: list
+    behind: float = 0.0
 
     def __post_init__(self):
-        node, self.commands = self.graph.node, []
+        node, self.commands, self.active = self.graph.node, [], True
         self.position = dict(zip(self.joints, map(float, self.start), strict=True))
         is_trajectory = self.command_topic.endswith("trajectory")
         kind = JointTrajectory if is_trajectory else Float64MultiArray
@@ -36,6 +40,8 @@ class ArmDriver:
         node.create_timer(1 / self.rate, self._publish)
 
     def _obey(self, message):
+        if not self.active:
+            return
         if isinstance(message, JointTrajectory):
             [point] = message.points
             assert (message.header.stamp.sec, sorted(message.joint_names)) == (0, self.joints)
@@ -47,15 +53,21 @@ class ArmDriver:
     def _publish(self):
         positions = [self.position[joint] for joint in self.published]
         efforts = [np.nan] * len(positions)
-        self._states.publish(JointState(name=self.published, position=positions, effort=efforts))
+        message = JointState(name=self.published, position=positions, effort=efforts)
+        set_time(message.header.stamp, time.time() - self.behind)
+        self._states.publish(message)
 
 
 class BaseDriver:
     def __init__(self, graph, rate, qos):
         self.commands, self._node = [], graph.node
         graph.node.create_subscription(TwistStamped, "cmd_vel", self._obey, qos)
-        odom = graph.node.create_publisher(Odometry, "odom", qos)
-        graph.node.create_timer(1 / rate, lambda: odom.publish(Odometry()))
+        self._out, self._odom = graph.node.create_publisher(Odometry, "odom", qos), Odometry()
+        graph.node.create_timer(1 / rate, lambda: self._publish(1 / rate))
+
+    def _publish(self, seconds):
+        self._odom.pose.pose.position.x += seconds * self.commands[-1][0] if self.commands else 0
+        self._out.publish(self._odom)
 
     def _obey(self, message):
         stamp, now = message.header.stamp, self._node.get_clock().now().nanoseconds / 1e9

@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
             t.type,
             t.rate,
             "-" if t.age is None else t.age,
+            "-" if t.offset is None else t.offset,
             ", ".join(t.nodes) or "-",
         )
         for t in topics
@@ -36,9 +37,12 @@ def run(args: argparse.Namespace) -> None:
     result(
         args,
         {"topics": [asdict(topic) for topic in topics], "problems": problems},
-        *table(("topic", "role", "type", "rate (Hz)", "age (s)", "nodes"), *rows),
+        *table(
+            ("topic", "role", "type", "rate (Hz)", "age (s)", "clock offset (s)", "nodes"), *rows
+        ),
         *(f"Joints on {t.topic}: {', '.join(t.joints)}" for t in topics if t.joints),
-        *(f"Target: {problem}" for problem in problems),
+        *(f"Images on {t.topic}: {t.size[0]} x {t.size[1]}" for t in topics if t.size),
+        *(f"Problem: {problem}" for problem in problems),
         *["The robot fits its file."] * (not problems),
     )
     if problems:

@@ -3,8 +3,11 @@
 import numpy as np
 
 from otil_ros.arrays import Floats
+from otil_ros.control.limits import Limits
 from otil_ros.errors import OtilError
 from otil_ros.robot.layout import Layout
+
+NEAR = 0.05  # Within this share of a stride, the next command is home itself.
 
 
 class Homing:
@@ -24,13 +27,20 @@ class Homing:
         if (outside := (self._home < layout.low) | (self._home > layout.high)).any():
             name = layout.action_names[outside.argmax()]
             raise OtilError(f"reset.home puts {name} outside `low` and `high`")
-        self._stride = spec.pace * layout.per_action("max_speed", np.inf) / layout.robot.rate
+        limits, rate = Limits.of(layout), layout.robot.rate
+        self._stride = spec.pace * limits.speed / rate
+        self._braking = limits.acceleration / rate**2
 
-    def wish(self, last: Floats) -> Floats | None:
-        """The next command after `last`; None once that was home.
+    def command(self, last: Floats) -> Floats | None:
+        """The next command after `last`, slowing down at the end; None once that was home.
 
         The guard keeps a target near the measured position, so a blocked robot never gets there.
         """
         way = self._home - self._layout.holding(last)
+        if np.abs(way).max() < 1e-9:
+            return None
         steps = np.abs(way / self._stride).max()
-        return None if steps < 1e-6 else self._home - way * max(1 - 1 / steps, 0)
+        if steps < NEAR:
+            return self._home
+        steps = max(steps, np.sqrt(np.abs(way) / self._braking).max(), 2)
+        return np.where(self._layout.is_goal, self._home, self._home - way * (1 - 1 / steps))

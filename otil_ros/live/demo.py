@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ class DemoNode(OtilNode):
         self._task, self._file, self._logs = TASKS[self.robot.sim.task], robot, logs
         layout = Layout(self.robot)
         self._listener = Listener(self, layout, self._halt)
-        self._commander = Commander(self, self._listener, self._steer, self._halt)
+        self._commander = Commander(self, self._listener, self._steer, self._halt, simulated=True)
         self._caller = Caller(self, self.spin_once)
         self._codec = StepCodec(layout)
         self._driven: Step | None = None
@@ -51,7 +51,7 @@ class DemoNode(OtilNode):
         self._commander.close()
 
     @contextmanager
-    def _nodes(self, seed: int, **nodes: dict[str, Path]) -> Iterator[None]:
+    def _nodes(self, seed: int, **nodes: dict[str, Any]) -> Iterator[None]:
         settings: dict[str, dict[str, Any]] = {
             name: {**own, "use_sim_time": True} for name, own in nodes.items()
         }
@@ -76,6 +76,7 @@ class DemoNode(OtilNode):
                 call("otil/record/start")
                 self._operator = Operator(self._task(), 1 / self.robot.rate, rng)
                 self._steps = self._resting = 0
+                self._caller.wait(self._can_start, "the simulated robot to obey")
                 self._commander.start()
                 self._caller.wait(lambda: self._commander.silent, "the operator")
                 if (
@@ -90,6 +91,12 @@ class DemoNode(OtilNode):
                 if kept == count:
                     return
         raise OtilError(f"the scripted operator kept only {kept} demos; see {self._logs}")
+
+    def _can_start(self) -> bool:
+        with suppress(OtilError):
+            self._commander.require_ready()
+            return True
+        return False
 
     def _steer(self, now: float) -> Floats | None:
         robot, sampler = self.robot, self._listener.sampler
@@ -110,7 +117,7 @@ class DemoNode(OtilNode):
     ) -> list[dict[str, Any]]:
         """Let the bridge run the policy, and return the reward node's summary of each episode."""
         summaries = []
-        with self._nodes(seed, bridge={"policy": run}, reward={"demos": demos}):
+        with self._nodes(seed, bridge={"policy": run, "sim": True}, reward={"demos": demos}):
             self._caller.insist("otil/reset")
             for _ in range(count):
                 self._run_episode()

@@ -15,12 +15,11 @@ class ConflictWatch:
     """Messages do not say who sent them, so it looks for a position that jumps and comes back."""
 
     def __init__(self, layout: Layout) -> None:
-        efforts = [name.endswith(".effort") for name in layout.names[: layout.sensed]]
-        self._steady = ~(layout.is_rate | efforts)
+        self._steady = np.array([each.is_pose for each in layout.coordinates[: layout.sensed]])
         self._before = np.full((2, layout.sensed), np.nan)
         self._zigzags: deque[float] = deque(maxlen=COUNT)
         self._latest = ""
-        self._names = layout.names
+        self._coordinates = layout.coordinates
 
     def hear(self, places: Indices, readings: Floats, now: float) -> None:
         values, (last, earlier) = readings[places], self._before[:, places]
@@ -29,7 +28,7 @@ class ConflictWatch:
         came_back = self._steady[places] & (jump > JUMP) & (np.abs(values - earlier) < jump / 4)
         if came_back.any():
             at = came_back.argmax()
-            label = self._names[places[at]].partition(":")[2]
+            label = self._coordinates[places[at]].label
             low, high = sorted((last[at], values[at]))
             self._latest = f"{label} is both {low:.3g} and {high:.3g}"
             self._zigzags.append(now)

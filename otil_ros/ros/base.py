@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, ClassVar, TypeVar
 
 import rclpy
@@ -22,9 +22,10 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_namespace import validate_namespace
 from std_srvs.srv import Trigger
 
-from otil_ros.errors import OtilError, explain
+from otil_ros.errors import OtilError, explain, readable
 from otil_ros.robot.file import load_robot
 from otil_ros.ros.interfaces import ros_class
+from otil_ros.ros.shared_memory import without_shared_memory
 
 STEPS = QoSProfile(depth=10_000)
 # A reader that discovery finds a moment late still gets the episode's first steps.
@@ -46,8 +47,12 @@ class OtilNode(Node):
     parameters: ClassVar[dict[str, str | int | float | bool]] = {}
     """The node's parameters beside `robot`, with their defaults."""
 
+    shares_memory = True
+    """Whether DDS may use shared memory, which a node that commands a robot must not."""
+
     def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(name, **options)
+        with nullcontext() if self.shares_memory else without_shared_memory():
+            super().__init__(name, **options)
         for key, default in {"robot": "", **self.parameters}.items():
             self.declare_parameter(
                 key, default, ParameterDescriptor(dynamic_typing=True, read_only=True)
@@ -127,7 +132,7 @@ class OtilNode(Node):
 
         def answer(_: Any, response: Any) -> Any:
             try:
-                response.message, response.success = handler(), True
+                response.message, response.success = readable(handler()), True
             except (OtilError, OSError) as error:
                 response.message = explain(error)
             self.get_logger().info(
@@ -140,7 +145,7 @@ class OtilNode(Node):
     def warn_once(self, text: str) -> None:
         if text not in self._said and len(self._said) < 1000:
             self._said.add(text)
-            self.get_logger().warning(text)
+            self.get_logger().warning(readable(text))
 
     def status(self) -> tuple[bool, str, dict[str, Any]]:
         """For /diagnostics: whether all is well, what the node is doing, and its figures."""
@@ -152,8 +157,8 @@ class OtilNode(Node):
             level=DiagnosticStatus.OK if well else DiagnosticStatus.WARN,
             name=self.get_fully_qualified_name(),
             hardware_id=self.robot.name,
-            message=text,
-            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+            message=readable(text),
+            values=[KeyValue(key=key, value=readable(value)) for key, value in figures.items()],
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
@@ -196,12 +201,19 @@ class OtilNode(Node):
             self.context.try_shutdown()
 
 
+def require_utf8(value: object) -> None:
+    if readable(value) != str(value):
+        raise OtilError(f"{readable(value)}: ROS parameters must be UTF-8, so rename it")
+
+
 def embedded(namespace: str = "", **parameters: Any) -> dict[str, Any]:
     """The options for a node in a program that is not itself a ROS node."""
     try:
         validate_namespace("/" + namespace.strip("/"))
     except InvalidNamespaceException as error:
         raise OtilError(f"{namespace!r} is not a ROS namespace") from error
+    for value in parameters.values():
+        require_utf8(value)
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     return {
@@ -221,7 +233,7 @@ def run(make: Callable[[], OtilNode]) -> None:
             node.work_until_signalled()
     except KeyboardInterrupt:
         pass
-    except (OtilError, OSError) as error:
+    except (OtilError, OSError, ModuleNotFoundError) as error:
         sys.exit(f"error: {explain(error)}")
     finally:
         rclpy.try_shutdown()

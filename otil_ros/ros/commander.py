@@ -1,149 +1,128 @@
-"""Publishes what the guard lets through, on time."""
+"""Gives a `Drive` its clocks, its topics and its watchdog."""
 
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable
 
-import numpy as np
 from rclpy.duration import Duration
 
-from otil_ros.arrays import Floats
-from otil_ros.control.guard import Guard
+from otil_ros.control.drive import Decide, Drive
+from otil_ros.control.stops import STOP_SECONDS, STOPS
+from otil_ros.errors import OtilError
+from otil_ros.robot.layout import Channel
 from otil_ros.ros.base import OtilNode
+from otil_ros.ros.gripper import grippers
 from otil_ros.ros.listener import Listener
-from otil_ros.ros.watchdog import STOP_SECONDS, STOPS, Watchdog
+from otil_ros.ros.sources import Sources, controllers
+from otil_ros.ros.watchdog import Watchdog
 
-SLACK = 0.01  # On the way back from a bound, a reading may first go this much further past it.
 
-
-class Commander:
-    """The only way by which a node commands a robot.
-
-    Between `start` and `stop` it calls `decide` at each tick, with the time. That returns a wish;
-    or None, having called `stop`, or to be asked again. If the state goes stale or the watchdog
-    fails, it calls `on_fault` with the reason, and that must call `stop`.
-
-    `topics` replace the robot file's command topics.
-    """
+class Commander(Drive):
+    """`topics` replace the robot file's command topics. If `simulated`, no real robot will do."""
 
     def __init__(
         self,
         node: OtilNode,
         listener: Listener,
-        decide: Callable[[float], Floats | None],
+        decide: Decide,
         on_fault: Callable[[str], object],
         topics: list[str] | None = None,
+        simulated: bool = False,
     ) -> None:
-        self._layout = listener.sampler.layout
-        self.guard = Guard(self._layout)
-        self.driving = False
-        self._node, self._listener, self._decide, self._on_fault = node, listener, decide, on_fault
-        specs = node.robot.action
-        names = topics or [spec.topic for spec in specs]
+        super().__init__(listener.sampler, decide, on_fault, direct=not topics)
+        self._node, self._listener, specs = node, listener, node.robot.action
+        self._graph = Sources(node, simulated)
+        self._grippers = [] if topics else grippers(node, listener.sampler.layout)
+        names = dict(zip((s.topic for s in specs), topics or (s.topic for s in specs), strict=True))
+        entries = Counter(spec.topic for spec in specs)
         self._publishers = {
-            spec.topic: node.publisher(spec.type, name, 1)
-            for spec, name in zip(specs, names, strict=True)
+            topic: node.publisher(spec.type, names[topic], entries[topic])
+            for topic, spec in {spec.topic: spec for spec in specs}.items()
         }
-        whole = [(self._publishers[spec.topic].topic_name, spec.type) for spec in specs]
+        self._each = [self._publishers[spec.topic] for spec in specs]
+        whole = [(each.topic_name, spec.type) for each, spec in zip(self._each, specs, strict=True)]
+        self._obeyed = [
+            name for (name, _), s in zip(whole, specs, strict=True) if not (s.server or topics)
+        ]
         self._watchdog = Watchdog(whole, node.get_namespace())
         self._watchdog.wait_until_ready(self._subscribers)
-        self._period = 1 / (node.robot.rate * self.guard.substeps)
-        self._timer = node.ticker(self._period, self._beat)
-        self._pulse = node.every(STOP_SECONDS, self._watch)
-        self._stops_left = 0
+        self._timer = node.ticker(self.period, self.beat)
         self._timer.cancel()
-        self._pulse.cancel()
+        node.every(STOP_SECONDS, self.pulse)
+        listener.observers.append(self.hear)
+
+    def now(self) -> float:
+        return self._listener.now()
+
+    def steady(self) -> float:
+        return time.monotonic()
+
+    def sources(self) -> Hashable:
+        return self._graph.identities()
+
+    @property
+    def is_simulated(self) -> bool:
+        return self._graph.simulated
 
     def _subscribers(self) -> list[int]:
-        return [publisher.get_subscription_count() for publisher in self._publishers.values()]
+        return [publisher.get_subscription_count() for publisher in self._each]
 
     def require_ready(self) -> None:
         self._listener.require_state()
+        if problem := self._graph.problem():
+            raise OtilError(problem)
+        for topic in self._obeyed:
+            if not controllers(self._node, topic):
+                raise OtilError(f"nothing obeys {topic}: start its controller")
         self._watchdog.require(self._subscribers())
+        for gripper in self._grippers:
+            gripper.require_ready()
+        super().require_ready()
 
-    def start(self) -> None:
-        sampler, now = self._listener.sampler, self._listener.now()
-        sampler.restart(now)
-        self.guard.begin(sampler.readings, sampler.command(now))
-        self.driving, self._stops_left = True, 0
-        self._room = np.maximum(self._layout.excess(sampler.readings) + SLACK, 0)
-        self._started, self._step = now, -1
-        self._watchdog.release()
+    def _problem(self) -> str | None:
+        listener = self._listener
+        faults = (gripper.fault() for gripper in self._grippers if self.driving)
+        problem = self._watchdog.problem() or listener.problem() or listener.lateness()
+        return problem or next(filter(None, faults), None)
+
+    def _publish(self, channel: Channel, data: bytes) -> None:
+        self._publishers[channel.topic].publish(data)
+
+    def _hold(self, stops: list[bytes]) -> None:
+        self._watchdog.hold(stops)
+
+    def _restart_beats(self) -> None:
         self._timer.reset()
-        self._pulse.reset()
-        self._beat()
 
-    def ask_again(self) -> None:
-        """A wish has come after its tick. If over half a step late, the ticks move with it."""
-        rate = self._node.robot.rate
-        late = self._listener.now() - self._started - (self._step + 1) / rate
-        if late > 0.5 / rate:
-            self._started += late
-            self._timer.reset()
-        self._beat()
+    def _on_start(self) -> None:
+        for gripper in self._grippers:
+            gripper.begin(self.guard.last)
 
-    def _beat(self) -> None:
-        now = self._listener.now()
-        if self.driving and (problem := self._watchdog.problem()):
-            self._on_fault(problem)
-        if not self.driving:
-            return
-        # The substep follows from the time, so that a late timer does not stretch the step.
-        step, substep = divmod(
-            int((now - self._started) / self._period + 0.25), self.guard.substeps
-        )
-        if step > self._step:
-            if (wish := self._decide(now)) is None:
-                return
-            self._step = step
-            self.guard.aim(wish, self._listener.sampler.readings)
-        stops = self.guard.would_stop(now, substep)
-        self._watchdog.hold([channel.signal.kind.encode(message) for channel, message in stops])
-        for channel, message in self.guard.send(substep, now):
-            self._publishers[channel.topic].publish(channel.signal.kind.encode(message))
+    def _on_sent(self) -> None:
+        for gripper in self._grippers:
+            gripper.send(self.guard.last)
 
-    def _watch(self) -> None:
-        if not self.driving:
-            self._repeat_stop()
-        elif problem := self._listener.problem() or self._watchdog.problem():
-            self._on_fault(problem)
-        else:
+    def pulse(self) -> None:
+        super().pulse()
+        self._watchdog.listen()
+        if self.driving:
             self._watchdog.feed()
-
-    def straying(self) -> str | None:
-        """The bound that the robot has reached since `start`, or has gone further past."""
-        readings = self._listener.sampler.readings
-        is_worse = self.driving and (self._layout.excess(readings) >= self._room).any()
-        return self._layout.breach(readings) if is_worse else None
+        else:
+            self._graph.identities()  # So that a simulator is known, however briefly it runs.
 
     def stop(self) -> None:
-        """Stop the robot if we are driving it. Otherwise someone else may be: send nothing."""
-        if self.driving:
-            self.driving, self._stops_left = False, STOPS
-            self._repeat_stop()
-            self._timer.cancel()
-            self._pulse.reset()
-
-    @property
-    def silent(self) -> bool:
-        """Whether our last stop is well on its way, so that it cannot undo a reset."""
-        return not self.driving and self._pulse.is_canceled()
-
-    def _repeat_stop(self) -> None:
-        if not self._stops_left:
-            self._pulse.cancel()
-            return
-        self._stops_left -= 1
-        for channel, message in self.guard.stop(self._node.now()):
-            self._publishers[channel.topic].publish(channel.signal.kind.encode(message))
-        if not self._stops_left:
-            self._watchdog.release()
+        if self.driving and self._watchdog.may_have_stopped:
+            for channel, data in self._held * STOPS:
+                self._expect(channel, data)
+        super().stop()
+        self._timer.cancel()
 
     def close(self) -> None:
         """Stop, and see the stop delivered before the process ends."""
         self.stop()
-        while self._stops_left:
+        while not self.silent:
             time.sleep(STOP_SECONDS)
-            self._repeat_stop()
+            self.pulse()
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=1))
         self._watchdog.close()

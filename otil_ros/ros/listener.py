@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from otil_ros.control.lateness import LatenessWatch
 from otil_ros.errors import OtilError
 from otil_ros.robot.clock import ClockWatch
 from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 from otil_ros.ros.base import OtilNode
+from otil_ros.ros.causes import Cause, Finding
 from otil_ros.ros.frames import Frames
 from otil_ros.ros.subscriptions import Subscription, publishers
 from otil_ros.vision.binding import encoder_bytes
@@ -48,6 +50,10 @@ class Listener:
         self.signals = {c.signal.spec.key: c.signal for c in (*layout.state, *layout.action)}
         self._clock = ClockWatch(node.simulated_time)
         self._conflicts = {spec.key: ConflictWatch(layout) for spec in layout.robot.state}
+        self.stamps = {s.key: LatenessWatch(s.topic, s.max_age) for s in layout.robot.state}
+        self.observers: list[Callable[[str, bytes], None]] = []
+        """They get what `on_message` gets, and before it."""
+        self._unusable: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._started = self._counted = time.monotonic()
         self._waiting = False
@@ -85,11 +91,17 @@ class Listener:
         now = self.now()
         self._counts[key] += 1
         try:
-            places = self.sampler.hear(key, self.signals[key].kind.decode(data), now)
+            self._unusable.add(key)
+            places = self.sampler.hear(key, message := self.signals[key].kind.decode(data), now)
+            self._unusable.remove(key)
+            if key in self.stamps and len(places) and hasattr(message, "header"):
+                stamp = message.header.stamp
+                self.stamps[key].hear(stamp.sec + stamp.nanosec / 1e9, now, places.tobytes())
             if len(self._subscriptions[key].offers) > 1 and key in self._conflicts:
                 self._conflicts[key].hear(places, self.sampler.readings, time.monotonic())
         finally:
-            self._on_message(key, data)
+            for observer in (*self.observers, self._on_message):
+                observer(key, data)
 
     def poll(self) -> float:
         """Hear what has come, and return the robot's time."""
@@ -112,30 +124,55 @@ class Listener:
         now = self._node.now()
         if jump := self._clock.jump(now, time.monotonic()):
             self.sampler.forget()
+            for watch in self.stamps.values():
+                watch.forget()
             self._on_jump(jump)
         return now
 
     def problem(self, key: str | None = None) -> str | None:
         """Why the state, or its part on the topic `key`, cannot be trusted now."""
+        symptom = self._symptom(key)
+        return symptom.text if symptom else None
+
+    def _symptom(self, key: str | None) -> Finding | None:
         now, steady = self.poll(), time.monotonic()
         for each, watch in self._conflicts.items():
             if key in (None, each) and (conflict := watch.conflict(steady)):
                 names = sorted(offer.node_name for offer in self._subscriptions[each].offers)
                 topic = self._subscriptions[each].topic
-                return f"the publishers of {topic} ({', '.join(names)}) disagree: {conflict}"
+                text = f"the publishers of {topic} ({', '.join(names)}) disagree: {conflict}"
+                return Finding(Cause.CONFLICT, text)
         if self.cameras and (ended := self.cameras.problem()):
-            return ended
-        return self._clock.problem(steady) or self.sampler.problem(now, key)
+            return Finding(Cause.OTHER, ended)
+        if stopped := self._clock.problem(steady):
+            return Finding(Cause.CLOCK, stopped)
+        if not (lack := self.sampler.problem(now, key)):
+            return None
+        if key in self._unusable:
+            return Finding(Cause.UNUSABLE, lack)
+        ages = self.sampler.ages(now)
+        has_come = key and not math.isnan(ages.get(self.signals[key].spec.topic, 0.0))
+        return Finding(Cause.STALE if has_come else Cause.MISSING, lack)
+
+    def lateness(self) -> str | None:
+        """State that comes late can be recorded, but not driven on."""
+        now = self.now()
+        return next(filter(None, (watch.problem(now) for watch in self.stamps.values())), None)
 
     def diagnosis(self, key: str | None = None) -> str | None:
-        """The problem, with its cause in the graph if that shows one."""
-        problem = self.problem(key)
-        causes = (self._cause(each, bool(problem)) for each in ([key] if key else self.signals))
-        return next(filter(None, causes), problem)
+        finding = self.finding(key)
+        return finding.text if finding else None
 
-    def _cause(self, key: str, is_lacking: bool) -> str | None:
+    def finding(self, key: str | None = None) -> Finding | None:
+        """The problem, with its cause in the graph if that shows one."""
+        symptom = self._symptom(key)
+        causes = (self._cause(each, bool(symptom)) for each in ([key] if key else self.signals))
+        return next(filter(None, causes), symptom)
+
+    def _cause(self, key: str, is_lacking: bool) -> Finding | None:
         if self.frames.is_derived(key):
-            return self.frames.cause(key) if is_lacking else None
+            text = self.frames.cause(key) if is_lacking else None
+            return Finding(Cause.FRAME, text) if text else None
         node, spec = self._node, self.signals[key].spec
         topic, ends = node.resolve_topic_name(spec.topic), publishers(node, spec.topic)
         is_state = key in self._conflicts
@@ -143,9 +180,11 @@ class Listener:
             ends = [*ends, *node.get_subscriptions_info_by_topic(topic)]
         kinds = {end.topic_type for end in ends}
         if (others := kinds - {spec.type}) and not (is_state and spec.type in kinds):
-            return f"{topic} is {others.pop()}, and the robot file says {spec.type}"
+            text = f"{topic} is {others.pop()}, and the robot file says {spec.type}"
+            return Finding(Cause.TYPE, text)
         if is_lacking and is_state and not kinds:
-            return f"nothing publishes {topic}; {self.instead(key, node.count_publishers)}"
+            text = f"nothing publishes {topic}; {self.instead(key, node.count_publishers)}"
+            return Finding(Cause.NO_PUBLISHER, text)
         return None
 
     def instead(self, key: str, count: Callable[[str], int]) -> str:

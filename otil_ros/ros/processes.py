@@ -13,6 +13,7 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from otil_ros.errors import OtilError
+from otil_ros.ros.base import require_utf8
 
 _PR_SET_PDEATHSIG = 1
 
@@ -24,6 +25,7 @@ class Process:
         self.name, self.log = f"{node}_node", log
         command = [sys.executable, "-m", f"otil_ros.nodes.{node}", "--ros-args", *ros_args]
         for name, value in parameters.items():
+            require_utf8(value)
             command += ["-p", f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}"]
         prctl = ctypes.CDLL(None).prctl
         with log.open("ab") as file:

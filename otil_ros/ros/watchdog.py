@@ -3,6 +3,7 @@
 import json
 import select
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -14,40 +15,46 @@ import rclpy
 from rclpy.duration import Duration
 from rclpy.signals import SignalHandlerOptions
 
+from otil_ros.control.stops import STOP_SECONDS, STOPS
 from otil_ros.errors import OtilError
 from otil_ros.ros.interfaces import ros_class
+from otil_ros.ros.shared_memory import without_shared_memory
 
-SILENCE = 0.2  # Seconds without a word from the driver, after which the robot is stopped.
-STOPS, STOP_SECONDS = 3, 0.02  # A controller that subscribes best-effort can lose one.
+SILENCE = 0.2  # Seconds without a word from the other process, after which the robot is stopped.
+REPORT_SECONDS = 0.04
 START_SECONDS, FIND_SECONDS = 30.0, 4.0
 _STOP, _ALIVE, _RELEASE = b"S", b"A", b"R"
+_TIME = struct.Struct("d")  # A report is the time, and then each topic's count of subscribers.
 
 
 class Watchdog:
     """The driver's end. It hands over ready-made stop messages, and never waits to do so.
 
-    `topics` are the whole name and the type of each command topic.
+    `topics` are the whole name and the type of the topic of each stop.
     """
 
     def __init__(self, topics: list[tuple[str, str]], namespace: str) -> None:
-        self._link, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         command = [sys.executable, "-m", __name__, namespace, json.dumps(topics)]
         with theirs:  # In a session of its own, it outlives a signal to the driver's whole group.
             self._process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
-        self._link.setblocking(False)
-        self._matched = bytes(len(topics))
+        self._socket.setblocking(False)
+        self._matched, self._reported = bytes(len(topics)), 0.0
         self._told: float | None = None
 
     def wait_until_ready(self, subscribers: Callable[[], list[int]]) -> None:
-        select.select([self._link], [], [], START_SECONDS)
+        select.select([self._socket], [], [], START_SECONDS)
         deadline = time.monotonic() + FIND_SECONDS
         while not self._has_found(subscribers()) and time.monotonic() < deadline:
             time.sleep(STOP_SECONDS)
 
-    def _has_found(self, subscribers: list[int]) -> bool:
+    def listen(self) -> None:
         with suppress(OSError):
-            while matched := self._link.recv(len(subscribers)):
-                self._matched = matched
+            while report := self._socket.recv(_TIME.size + len(self._matched)):
+                [self._reported], self._matched = _TIME.unpack_from(report), report[_TIME.size :]
+
+    def _has_found(self, subscribers: list[int]) -> bool:
+        self.listen()
         return all(
             found >= min(n, 255) for found, n in zip(self._matched, subscribers, strict=True)
         )
@@ -60,53 +67,63 @@ class Watchdog:
             raise OtilError("the watchdog has not found the robot yet: try again in a moment")
 
     def hold(self, stops: list[bytes]) -> None:
-        """From now on, silence means that these are to be published, one for each topic."""
-        for at, data in enumerate(stops):
-            self._tell(_STOP + bytes([at]) + data)
-        self._told = time.monotonic()
+        """From now on, silence means that these are to be published. With none, it is released."""
+        packets = [_STOP + bytes([at]) + data for at, data in enumerate(stops)]
+        for packet in packets or [_RELEASE]:
+            self._tell(packet)
+        self._told = time.monotonic() if stops else None
 
     def feed(self) -> None:
         if self._told:
             self._tell(_ALIVE)
             self._told = time.monotonic()
 
-    def release(self) -> None:
-        self._tell(_RELEASE)
-        self._told = None
-
     def _tell(self, packet: bytes) -> None:
-        with suppress(OSError):  # If it has ended, `problem` says so.
-            self._link.send(packet)
+        with suppress(OSError):  # If it has ended or frozen, `problem` says so.
+            self._socket.send(packet)
+
+    @property
+    def may_have_stopped(self) -> bool:
+        return self._told is not None and time.monotonic() - self._told > SILENCE - STOP_SECONDS
 
     def problem(self) -> str | None:
-        if self._told and (silence := time.monotonic() - self._told) > SILENCE:
+        now = time.monotonic()
+        if self._told and (silence := now - self._told) > SILENCE:
             return f"the process stalled for {silence:.2f} s, and the watchdog stopped the robot"
-        return None if self._process.poll() is None else "the watchdog process has ended"
+        if self._process.poll() is not None:
+            return "the watchdog process has ended"
+        if now - self._reported > SILENCE:
+            self.listen()
+        return "the watchdog is silent" if now - self._reported > SILENCE else None
 
     def close(self) -> None:
-        self._link.close()
+        self._socket.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
 
 
-def _guard(link: socket.socket, node: Any, publishers: list[Any]) -> None:
+def _guard(driver: socket.socket, node: Any, publishers: list[Any]) -> None:
     stops: dict[int, bytes] = {}
-    packet, matched = None, None
+    packet, reported, heard = None, 0.0, 0.0
     while packet != b"":
-        counts = bytes(min(each.get_subscription_count(), 255) for each in publishers)
-        if counts != matched:
+        if (now := time.monotonic()) - reported >= REPORT_SECONDS:
+            counts = bytes(min(each.get_subscription_count(), 255) for each in publishers)
             with suppress(OSError):
-                link.send(matched := counts)
+                driver.send(_TIME.pack(reported := now) + counts, socket.MSG_DONTWAIT)
+        wait = min(heard + SILENCE - now, REPORT_SECONDS) if stops else REPORT_SECONDS
         try:
-            has_word = select.select([link], [], [], SILENCE if stops else STOP_SECONDS)[0]
-            packet = link.recv(2**18) if has_word else None
+            packet = (
+                driver.recv(2**16) if select.select([driver], [], [], max(wait, 0))[0] else None
+            )
         except ConnectionResetError:  # The driver's last words are still to be read.
             continue
-        if packet == _RELEASE:
-            stops.clear()
-        elif packet and packet.startswith(_STOP):
-            stops[packet[1]] = packet[2:]
-        elif stops and not packet:
+        if packet:
+            heard = time.monotonic()
+            if packet == _RELEASE:
+                stops.clear()
+            elif packet.startswith(_STOP):
+                stops[packet[1]] = packet[2:]
+        elif stops and (packet == b"" or time.monotonic() - heard >= SILENCE):
             for _ in range(STOPS):
                 for at, data in stops.items():
                     publishers[at].publish(data)
@@ -119,7 +136,10 @@ def _guard(link: socket.socket, node: Any, publishers: list[Any]) -> None:
 
 def main(namespace: str, topics: str) -> None:
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("otil_watchdog", namespace=namespace, start_parameter_services=False)
+    with without_shared_memory():
+        node = rclpy.create_node(
+            "otil_watchdog", namespace=namespace, start_parameter_services=False
+        )
     publishers = [node.create_publisher(ros_class(k), name, 1) for name, k in json.loads(topics)]
     _guard(socket.socket(fileno=sys.stdin.fileno()), node, publishers)
     node.destroy_node()

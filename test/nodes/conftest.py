@@ -1,5 +1,8 @@
+import fcntl
 import itertools
 import os
+import tempfile
+from contextlib import suppress
 
 import pytest
 import rclpy
@@ -7,14 +10,24 @@ from live import Graph
 from rclpy.signals import SignalHandlerOptions
 from support import arm_messages, write_bag
 
-from otil_ros.ros.domain import isolate
+from otil_ros.ros.domain import current_domain, isolate
 
 _NUMBERS = itertools.count()
 
 
+def free_domain():
+    """Test processes that run at once each lock a domain, since /clock has no namespace."""
+    for domain in set(range(40, 70)) - {current_domain()}:
+        path = f"{tempfile.gettempdir()}/otil-test-domain-{domain}"
+        with suppress(OSError):
+            fcntl.flock(os.open(path, os.O_CREAT | os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return domain
+    pytest.fail("over 30 test processes use ROS at once")
+
+
 @pytest.fixture(scope="session")
 def ros():
-    print(f"ROS tests run on localhost, ROS_DOMAIN_ID={isolate(40 + os.getpid() % 30)}")
+    print(f"ROS tests run on localhost, ROS_DOMAIN_ID={isolate(free_domain())}")
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

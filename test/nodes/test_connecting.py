@@ -24,27 +24,31 @@ from otil_ros.robot.file import load_robot
 def test_a_preset_drives_its_stand_in(graph, name):
     driver, robot = DRIVERS[name](graph), load_robot(name)
     is_arm = hasattr(driver, "start")
-    wish = (
+    command = (
         np.add(driver.start, np.linspace(0.01, 0.06, len(driver.start))) if is_arm else [0.1, -0.5]
     )
-    graph.bridge(name, wish, trained_for=robot.model_dump())
+    graph.bridge(name, command, trained_for=robot.model_dump(exclude_none=True))
     graph.insist("otil/arm")
     graph.insist("otil/ready")
-    graph.wait(lambda: driver.commands[-1:] == [pytest.approx(wish)], "the wish to be reached", 10)
+    graph.wait(
+        lambda: driver.commands[-1:] == [pytest.approx(command)], "the command to be reached", 10
+    )
     graph.insist("otil/disarm")
     graph.pause(0.2)
-    assert driver.commands[-1] == pytest.approx(wish if is_arm else [0, 0])
+    assert driver.commands[-1] == pytest.approx(command if is_arm else [0, 0])
     if is_arm:
         assert np.abs(np.subtract(driver.commands, driver.start)).max() <= 0.06 + 1e-9
 
 
 def test_check_passes_a_robot_that_fits(graph):
     driver = DRIVERS["so101"](graph)
+    driver.behind = 7.0
     status, found = graph.otil("check", "--robot", "so101", "--seconds", 1)
     state, command = found["topics"]
     assert (status, found["problems"], driver.commands) == (0, [], [])
     assert (state["joints"], command["nodes"]) == (driver.published, ["probe"])
     assert state["rate"] > 0 <= state["age"]
+    assert state["offset"] == pytest.approx(7, abs=0.2)
 
 
 def test_check_says_what_to_change(graph, tmp_path):

@@ -1,5 +1,7 @@
 """Resets between episodes, and a person taking over."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist
@@ -8,7 +10,7 @@ from std_srvs.srv import Trigger
 from support import ARM, BASE, constant_policy, layout_of, variant
 
 
-def test_the_robot_goes_home_slowly_then_the_service_then_the_operator(graph):
+def test_the_robot_goes_home_then_the_service_then_the_operator(graph):
     reset = {"home": [-0.2, 0.1], "service": "tidy", "operator": True, "settle": 0.1}
     robot = variant(ARM, horizon=0.5, reset=reset)
     arm, tidied = Arm(graph), []
@@ -30,10 +32,6 @@ def test_the_robot_goes_home_slowly_then_the_service_then_the_operator(graph):
         sent = len(arm.commands)
         graph.pause(0.4)
         assert (len(learner.episodes), len(arm.commands)) == (episodes, sent)
-        if not episodes:
-            way = np.diff([[0, 0], *arm.commands], axis=0)
-            assert np.median(np.abs(way[:, 0])) == pytest.approx(0.5 / 100)
-            assert way[:, 0] == pytest.approx(-2 * way[:, 1])
         graph.insist("otil/ready")
     graph.wait(lambda: len(learner.episodes) == 2, "the second episode")
     assert tidied[:2] == [pytest.approx([-0.2, 0.1])] * 2
@@ -42,22 +40,28 @@ def test_the_robot_goes_home_slowly_then_the_service_then_the_operator(graph):
         assert (np.diff(episode.actions, axis=0) > 0).all()
 
 
-def test_a_blocked_way_home_is_given_up(graph):
-    arm = Arm(graph)
-    arm.stuck = True
-    graph.bridge(variant(ARM, reset={"home": [1, 0], "timeout": 1}), [0, 0])
+def test_episodes_follow_one_another_only_while_the_same_learner_is_at_work(graph):
+    robot = variant(ARM, horizon=0.2, reset={"home": [0, 0], "pace": 1, "settle": 0})
+    arm, policy = Arm(graph), constant_policy(layout_of(robot), [9, 0])
+    learner = Learner(graph, policy)
+    learner.is_working = True
+    graph.start("bridge", robot)
     graph.insist("otil/arm")
-    graph.says("bridge", "disarmed: the reset did not finish in time: it was moving home")
-    assert np.max(arm.commands) == pytest.approx(0.2)
-
-
-def test_the_way_home_may_start_past_a_bound(graph):
-    arm, robot = Arm(graph), variant(ARM, {"bounds": {"elbow": [-1, 0.2]}}, reset={"home": [0, 0]})
-    arm.joints["elbow"] = 0.25
-    graph.bridge(robot, [0, 0])
+    graph.says("bridge", "waiting for the learner")
+    assert len(learner.episodes) == 2
+    graph.wait(lambda: len(learner.episodes) == 3, "it to go on with the old policy")
+    learner.is_working = False
+    graph.says("bridge", "disarmed: it was waiting for the learner for 5 s")
+    learner.send(policy)
     graph.insist("otil/arm")
-    graph.says("bridge", "driving")
-    assert arm.joints["elbow"] == pytest.approx(0)
+    graph.says("bridge", "waiting for the learner")
+    graph.pause(0.2)
+    count, again = len(arm.commands), Learner(graph, policy)
+    graph.says("bridge", "disarmed: the learner was started again")
+    again.send(SimpleNamespace(to_bytes=lambda: policy.to_bytes()[:-9]))
+    graph.pause(0.2)
+    accepted, reason = graph.call("otil/arm")
+    assert (accepted, "policy" in reason, len(arm.commands)) == (False, True, count)
 
 
 def test_a_person_takes_over_and_hands_back_with_no_jump(graph):
@@ -79,11 +83,11 @@ def test_a_person_takes_over_and_hands_back_with_no_jump(graph):
     graph.wait(lambda: base.speeds[-20:] == [-0.5] * 20, "the person's command")
     held.clear()
     graph.wait(lambda: base.speeds[-20:] == [0.5] * 20, "the policy's command")
-    assert np.abs(np.diff(base.speeds)).max() < 0.34
+    assert np.abs(np.diff(base.speeds)).max() < 0.21
     graph.insist("otil/disarm")
     graph.wait(lambda: learner.episodes, "the episode")
     [episode] = learner.episodes
     speeds = episode.actions[:, 0]
-    assert set(speeds) == set(base.speeds) - {0}
+    assert set(speeds) <= set(base.speeds)
     assert episode.corrections[speeds == -0.5].all()
     assert not episode.corrections[speeds == 0.5].any()

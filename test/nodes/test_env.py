@@ -14,14 +14,14 @@ from otil_ros import LiveEnv
 from otil_ros.errors import OtilError
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
 from otil_ros.sim.operator import scripted_episode
 
 
 @pytest.mark.filterwarnings("ignore:.*WARN", "ignore:We recommend")
 def test_it_passes_check_env_and_trains_under_stable_baselines(graph, tmp_path):
     SAC = pytest.importorskip("stable_baselines3").SAC
-    demo = scripted_episode(RobotEnv(Layout(load_robot("dock"))), 0)[0]
+    demo = scripted_episode(SimEnv(Layout(load_robot("dock"))), 0)[0]
     graph.start("sim", "dock", publish_clock=True, speed=4.0)
     graph.insist("sim/reset")
     with closing(
@@ -59,12 +59,13 @@ def test_it_is_guarded_stops_when_left_alone_and_ends_on_a_fault(graph, base, tm
         env.reset()
         for _ in range(2):
             sent = [env.step(np.array([9, 0]))[4]["command"][0] for _ in range(4)]
-            assert sent == [0.2, 0.4, 0.5, 0.5]
+            assert sent == pytest.approx([0.2, 0.4, 0.5, 0.5], abs=0.05)
             time.sleep(0.6)
             assert base.speeds[-1] == 0
-        env.step(np.array([9, 0]))
-        base.x = 2.0
-        assert env.step(np.array([9, 0]))[2:4] == (True, False)
+        while (ended := env.step(np.array([9, 0]))[2:4]) == (False, False):
+            pass
+        assert (ended, base.x > 0.99) == ((True, False), True)
+        time.sleep(0.1)
         base.x = 0.0
         time.sleep(0.2)
         env.reset()

@@ -14,7 +14,7 @@ from support import ROOT, save_npz, save_run
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.ros.domain import _LEAKS
-from otil_ros.sim.env import RobotEnv
+from otil_ros.sim.env import SimEnv
 from otil_ros.sim.operator import scripted_episode
 
 NODES = {
@@ -70,9 +70,7 @@ def test_ros2_launch_starts_the_nodes_and_ends_them_cleanly(ros, name, tmp_path)
     if not has_ros2_launch():
         pytest.skip("needs `ros2 launch`, and this package built in a sourced workspace")
     robot = load_robot("dock")
-    demos = save_npz(
-        tmp_path / "it's a demo.npz", [scripted_episode(RobotEnv(Layout(robot)), 0)[0]]
-    )
+    demos = save_npz(tmp_path / "it's a demo.npz", [scripted_episode(SimEnv(Layout(robot)), 0)[0]])
     policy = save_run(tmp_path / "policy", robot.model_dump(), [0, 0])
     given = {"robot": "dock", "demos": demos, "out": tmp_path / "out"}
     given |= {"policy": policy} if name == "run" else {}  # It is too small to fine-tune.

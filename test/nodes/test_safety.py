@@ -1,18 +1,20 @@
-"""Each safety rule, on a bridge in its own process."""
+"""The safety rules on a bridge in its own process. test/control has their cases, with no ROS."""
 
 import os
 import signal
 import subprocess
 import sys
-from dataclasses import replace
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from live import Arm, Base, Learner
-from std_srvs.srv import Trigger
+from standins import DRIVERS
 from support import ARM, BASE, constant_policy, layout_of, save_robot, save_run, variant
 
 from otil_ros.episodes.episode import Outcome
+from otil_ros.robot.file import load_robot
 
 
 def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph):
@@ -40,10 +42,10 @@ def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph)
     [
         (ARM, variant(ARM, state={"joints": ["elbow", "shoulder"]}), "another robot"),
         (variant(ARM, action={"max_speed": None}), None, "`max_speed`"),
-        (variant(ARM, state={"bounds": {"elbow": [0.1, 1]}}), None, "bounds"),
+        (variant(ARM, action={"topic": "elsewhere"}), None, "nothing obeys"),
         (variant(ARM, reset={"service": "home"}), None, "nothing serves the reset"),
     ],
-    ids=["policy", "limits", "bounds", "reset"],
+    ids=["policy", "limits", "controller", "reset"],
 )
 def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     arm = Arm(graph)
@@ -54,82 +56,106 @@ def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     assert (accepted, cause in reason, arm.commands) == (False, True, [])
 
 
-def test_a_state_that_comes_before_the_clock_is_not_driven_on(graph):
-    arm = Arm(graph)
-    graph.bridge(ARM, [1, 1], use_sim_time=True)
-    graph.says("bridge", "nothing has come on /clock")
-    assert (graph.call("otil/arm")[0], arm.commands) == (False, [])
-    Base(graph)
-    graph.insist("otil/arm")
-    graph.wait(lambda: arm.commands, "a command")
-
-
-def test_targets_are_limited_interpolated_stored_as_sent_and_held_at_the_horizon(graph):
+def test_targets_keep_to_the_tighter_limits_are_stored_as_sent_and_held_at_the_horizon(graph):
     arm, steps = Arm(graph), graph.steps(ARM)
     arm.joints.update(shoulder=0.5, elbow=-0.3)
-    graph.bridge(ARM, [-9, 9])
-    graph.says("bridge", "disarmed")
+    graph.bridge(variant(ARM, action={"low": -20, "high": 20, "max_speed": 10}), [-9, 9], ARM)
     graph.insist("otil/arm")
     graph.says("bridge", "horizon")
     graph.pause(0.2)
     sent = np.array([[-0.3, 0.5], *arm.commands])
-    stored = np.array([[-0.3, 0.5], *(step.transition.action for step in steps[:-1])])
-    assert (len(stored), steps[-1].outcome) == (41, Outcome.TIMEOUT)
+    stored = np.array([step.transition.action for step in steps[:-1]])
+    assert (len(stored), steps[-1].outcome) == (40, Outcome.TIMEOUT)
     assert (np.abs(sent) <= [2, 1]).all()
-    assert np.abs(np.diff(stored, axis=0)).max() <= 0.05 + 1e-9
+    assert np.abs(np.diff(sent, axis=0)).max() <= 0.05 + 1e-9
     assert np.median(np.abs(np.diff(sent[:, 0]))) == pytest.approx(0.01)
     assert all(action in sent.tolist() for action in stored.tolist())
     assert sent[-1].tolist() == stored[-1].tolist()
     assert sent[-1] == pytest.approx([-2, 1], abs=0.2)
 
 
-def test_a_blocked_joint_keeps_its_bounded_squeeze_through_a_stop_and_a_new_episode(graph):
-    arm = Arm(graph)
-    arm.stuck = True
-    graph.bridge(ARM, [9, -9])
-    graph.says("bridge", "disarmed")
+def test_an_inactive_controller_is_a_fault_that_teaches_nothing_and_leaves_no_jump(graph):
+    driver, robot = DRIVERS["ur5e"](graph), load_robot("ur5e").model_dump(exclude_none=True)
+    robot |= {"reset": None, "command_rate": 100}
+    learner = Learner(graph, constant_policy(layout_of(robot), np.add(driver.start, 0.5)))
+    driver.active = False
+    graph.start("bridge", robot)
     graph.insist("otil/arm")
-    graph.wait(lambda: arm.commands[-20:] == [[0.2, -0.2]] * 20, "the lead to be used up")
-    since = len(arm.commands)
-    for service in ("otil/disarm", "otil/arm", "otil/disarm"):
-        graph.insist(service)
-        graph.pause(0.3)
-    assert len(arm.commands) > since + 10
-    assert {tuple(command) for command in arm.commands[since:]} == {(0.2, -0.2)}
+    graph.says("bridge", "disarmed: the robot does not follow")
+    assert int(graph.diagnostics["bridge"]["step"]) < 10
+    driver.active = True
+    graph.insist("otil/arm")
+    graph.pause(0.8)
+    assert driver.commands[0] == pytest.approx(driver.start, abs=0.002)
+    assert learner.episodes == []
+    graph.insist("otil/disarm")
+    graph.wait(lambda: learner.episodes, "the episode in which it followed")
 
 
 def test_faults_stop_the_robot_and_disarm(graph):
-    robot = variant(
-        BASE, state={"bounds": {"pose.pose.position.x": [-1, 1]}}, action={"max_acceleration": 2}
-    )
+    robot = variant(BASE, {"bounds": {"pose.pose.position.x": [-1, 1]}}, {"max_acceleration": 5})
     base, steps = Base(graph), graph.steps(robot)
+    base.lacks_clock = True
     graph.bridge(robot, [9, 0], use_sim_time=True)
+    graph.says("bridge", "nothing has come on /clock")
+    assert not graph.call("otil/arm")[0]
+    base.lacks_clock = False
     faults = [
-        ("silent", True, "stale", Outcome.STOPPED),
-        ("x", float("nan"), "position.x is NaN", Outcome.STOPPED),
-        ("time", 5000.0, "clock jumped", Outcome.STOPPED),
-        ("time", 10.0, "clock jumped", Outcome.STOPPED),
-        ("paused", True, "clock has stopped", Outcome.STOPPED),
-        ("x", 1.5, "a bound was reached", Outcome.FAILURE),
+        ("silent", True, "stale"),
+        ("x", float("nan"), "position.x is NaN"),
+        ("x", 0.0, "jumped from"),
+        ("frozen", True, "does not follow"),
+        ("behind", 103.0, "later than it did"),
+        ("time", 5000.0, "clock jumped"),
+        ("time", 500.0, "clock jumped"),
+        ("paused", True, "clock has stopped"),
     ]
-    for name, value, cause, outcome in faults:
+    for name, value, cause in faults:
+        base.x, base.behind = 0.3, 100.0
+        base.silent = base.paused = base.frozen = False
+        graph.pause(0.1)
         base.drive()
+        graph.pause(0.15)
         setattr(base, name, value)
         base.assert_stopped()
-        base.x, base.silent, base.paused = 0.0, False, False
-        graph.says("bridge", "disarmed")
-        assert cause in graph.diagnostics["bridge"]["message"]
-        assert (base.speeds[-1], steps[-1].outcome) == (0, outcome)
+        graph.says("bridge", cause)
+        assert (graph.diagnostics["bridge"]["armed"], steps[-1].outcome) == (
+            "False",
+            Outcome.STOPPED,
+        )
+    base.paused = False
     for service, outcome in [
         ("success", Outcome.SUCCESS),
-        ("failure", Outcome.FAILURE),
         ("disarm", Outcome.STOPPED),
+        ("", Outcome.FAILURE),
     ]:
+        base.x = 0.6
+        graph.pause(0.1)
         base.drive()
-        graph.insist(f"otil/{service}")
+        graph.pause(0.15)
+        if service:
+            graph.insist(f"otil/{service}")
         base.assert_stopped()
         assert steps[-1].outcome == outcome
-    assert set(base.speeds) == {0, 0.2, 0.4, 0.5}
+    graph.says("bridge", "a bound was reached")
+
+
+def test_two_bridges_never_drive_together_and_an_idle_publisher_is_fine(graph):
+    arm, robot = Arm(graph), variant(ARM, horizon=30)
+    graph.bridge(robot, [2, 0])
+    run = save_run(graph.folder / "other", robot, [-2, 0])
+    graph.start("bridge", robot, "-r", "__node:=other", "-r", "otil/arm:=arm_other", policy=run)
+    graph.says("other", "not armed yet")
+    graph.insist("otil/arm")
+    graph.pause(0.3)
+    assert graph.call("arm_other") == (False, "another node is sending commands to commands")
+    graph.says("bridge", "driving")
+    assert (np.diff(arm.commands, axis=0) >= 0).all()
+    arm.teleoperate(lambda seconds: (0.5, 0.5))
+    graph.says("bridge", "disarmed: another node")
+    arm.commands.clear()
+    graph.pause(0.2)
+    assert {tuple(command) for command in arm.commands} == {(0.5, 0.5)}
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
@@ -137,17 +163,24 @@ def test_a_signal_stops_the_robot_and_leaves_no_process(graph, name):
     base = Base(graph)
     bridge = graph.bridge(BASE, [9, 0])
     base.drive()
+    watchdog = watchdog_of(bridge)
+    for pid in (bridge.popen.pid, watchdog):  # A lock in there can outlive a killed process.
+        assert "/dev/shm/fast" not in Path(f"/proc/{pid}/maps").read_text()
     assert graph.end(bridge, getattr(signal, name)) == (-9 if name == "SIGKILL" else 0)
     base.assert_stopped()
     assert ("died or froze" in bridge.log.read_text()) == (name == "SIGKILL")
-    graph.wait(lambda: not watchdogs(graph), "the watchdog to end", 10)
+    graph.wait(lambda: not is_running(watchdog), "the watchdog to end", 10)
 
 
-def watchdogs(graph):
-    found = subprocess.run(
-        ["pgrep", "-f", f"nodes.watchdog {graph.namespace} "], capture_output=True
-    )
-    return [int(number) for number in found.stdout.split()]
+def watchdog_of(bridge):
+    [child] = Path(f"/proc/{bridge.popen.pid}/task/{bridge.popen.pid}/children").read_text().split()
+    return int(child)
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    return False
 
 
 def test_a_frozen_bridge_is_stopped_for_and_does_not_carry_on(graph):
@@ -167,11 +200,15 @@ def test_a_frozen_bridge_is_stopped_for_and_does_not_carry_on(graph):
 def test_nothing_drives_without_the_watchdog(graph):
     base = Base(graph)
     bridge = graph.bridge(BASE, [9, 0])
-    base.drive()
-    [child] = subprocess.check_output(["pgrep", "-P", str(bridge.popen.pid)]).split()
-    os.kill(int(child), signal.SIGKILL)
-    base.assert_stopped()
-    assert "watchdog process has ended" in graph.call("otil/arm")[1]
+    for number, cause in [(signal.SIGSTOP, "is silent"), (signal.SIGKILL, "process has ended")]:
+        base.drive()
+        os.kill(watchdog := watchdog_of(bridge), number)
+        try:
+            base.assert_stopped()
+            assert f"watchdog {cause}" in graph.call("otil/arm")[1]
+        finally:
+            if number == signal.SIGSTOP:
+                os.kill(watchdog, signal.SIGCONT)
 
 
 def test_publishers_that_disagree_prevent_arming_and_ones_that_share_do_not(graph):
@@ -179,7 +216,7 @@ def test_publishers_that_disagree_prevent_arming_and_ones_that_share_do_not(grap
     first.joints, second.joints = {"shoulder": 0.0}, {"elbow": 0.7}
     graph.bridge(ARM, [0.7, 0])
     graph.says("bridge", "not armed yet")
-    graph.pause(1)
+    graph.pause(0.5)
     graph.says("bridge", "not armed yet")
     first.joints["elbow"] = 0.1
     graph.says("bridge", "disagree")
@@ -192,8 +229,8 @@ FAULTY_BRIDGE = """
 from otil_ros.nodes import bridge
 
 class Faulty(bridge.BridgeNode):
-    def _decide(self, now):
-        return super()._decide(now) if self.index < 3 else 1 / 0
+    def act(self, state):
+        return super().act(state) if self.cycle.index < 6 else 1 / 0
 
 bridge.run(Faulty)
 """
@@ -225,28 +262,6 @@ def test_an_exception_stops_the_robot(graph, tmp_path):
             bridge.kill()
 
 
-def test_the_tick_waits_for_no_learner_and_bad_weights_never_drive(graph):
-    robot = variant(BASE, horizon=1.5, reset={"service": "home", "settle": 0})
-    base, steps, resets = Base(graph), graph.steps(robot), []
-
-    def home(request, response):
-        resets.append(base.speeds[-1:])
-        response.success = True
-        return response
-
-    graph.node.create_service(Trigger, "home", home)
-    good = constant_policy(layout_of(robot), [9, 0])
-    bad = replace(good, layers=[(np.full((4, 2), np.nan), np.zeros(2))])
-    learner = Learner(graph, good)
-    graph.start("bridge", robot)
-    base.drive()
-    graph.wait(lambda: steps and (steps[-1].episode, steps[-1].index) > (2, 0), "a second episode")
-    learner.send(bad)
-    graph.says("bridge", "disarmed: the policy cannot be used")
-    assert [step.index for step in steps if step.outcome] == [15, 15]
-    assert (resets, set(base.speeds)) == ([[], [0], [0]], {0, 0.5})
-
-
 def test_a_simulated_robot_leaves_a_domain_that_reaches_the_network(graph, monkeypatch):
     ours = os.environ["ROS_DOMAIN_ID"]
     monkeypatch.setenv("ROS_STATIC_PEERS", "127.0.0.1")
@@ -256,8 +271,28 @@ def test_a_simulated_robot_leaves_a_domain_that_reaches_the_network(graph, monke
     assert graph.node.count_publishers("odom") == 0
 
 
-def test_a_simulated_robot_will_not_share_topics_with_another(graph):
-    Base(graph)
+def test_a_simulations_bridge_never_commands_another_robot(graph):
+    robot = load_robot("dock").model_dump(exclude_none=True) | {"reset": None}
     sim = graph.start("sim", "dock")
+    graph.bridge(robot, [0.1, 0])
+    graph.insist("otil/arm")
+    graph.says("bridge", "driving")
+    base = Base(graph)
     assert graph.end(sim, None) == 1
     assert f"another node publishes {graph.namespace}/odom" in sim.log.read_text()
+    graph.says("bridge", "disarmed")
+    assert len(base.speeds) <= 2  # Those that were sent before DDS had told of its publisher.
+    base.speeds.clear()
+    accepted, reason = graph.call("otil/arm")
+    assert (accepted, reason.endswith("odom is published by probe"), base.speeds) == (
+        False,
+        True,
+        [],
+    )
+
+
+def test_a_bridge_that_is_started_for_a_simulation_needs_one(graph):
+    base = Base(graph)
+    graph.bridge(BASE, [9, 0], sim=True)
+    graph.says("bridge", "not armed yet")
+    assert ("only a simulation" in graph.call("otil/arm")[1], base.speeds) == (True, [])
