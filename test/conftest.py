@@ -7,6 +7,7 @@ from stalls import MachineStalled, blaming_stalls
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+os.environ["OTIL_VIDEOS"] = "0"  # Rendering would add seconds to every run.
 
 
 @pytest.fixture(scope="session")
