@@ -21,6 +21,7 @@
   <node pkg="otil_ros" exec="reward_node" namespace="$(var namespace)" output="screen" if="$(var scored$(var demos) true)">
     <param name="robot" value="$(var robot)" type="str"/>
     <param name="demos" value="$(var demos)" type="str"/>
+    <param name="policy" value="$(var policy)" type="str"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 </launch>

@@ -1,7 +1,10 @@
 """A small process that stops the robot if the one that drives it dies or freezes."""
 
 import json
+import os
+import re
 import select
+import signal
 import socket
 import struct
 import subprocess
@@ -9,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -102,6 +106,15 @@ class Watchdog:
             self._process.wait(2)
 
 
+def _is_being_killed() -> bool:
+    """On a busy computer, the driver's socket closes long after SIGKILL is sent to it."""
+    with suppress(OSError):
+        status = Path(f"/proc/{os.getppid()}/status").read_bytes()
+        if pending := re.search(rb"ShdPnd:\s*(\w+)", status):
+            return bool(int(pending[1], 16) >> (signal.SIGKILL - 1) & 1)
+    return False
+
+
 def _guard(driver: socket.socket, node: Any, publishers: list[Any]) -> None:
     stops: dict[int, bytes] = {}
     packet, reported, heard = None, 0.0, 0.0
@@ -123,7 +136,7 @@ def _guard(driver: socket.socket, node: Any, publishers: list[Any]) -> None:
                 stops.clear()
             elif packet.startswith(_STOP):
                 stops[packet[1]] = packet[2:]
-        elif stops and (packet == b"" or time.monotonic() - heard >= SILENCE):
+        elif stops and (packet == b"" or time.monotonic() - heard >= SILENCE or _is_being_killed()):
             for _ in range(STOPS):
                 for at, data in stops.items():
                     publishers[at].publish(data)

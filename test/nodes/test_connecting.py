@@ -1,11 +1,5 @@
 """Presets, `otil check`, `otil init --live` and `otil teleop`, on stand-ins for real drivers."""
 
-import os
-import pty
-import subprocess
-import sys
-from contextlib import contextmanager
-
 import numpy as np
 import pytest
 import rclpy
@@ -15,6 +9,7 @@ from rclpy.executors import SingleThreadedExecutor
 from standins import DRIVERS, UR
 from std_msgs.msg import Float64MultiArray
 from support import ARM, BASE, layout_of, save_robot, variant
+from terminal import teleop
 
 from otil_ros.demos.load import load_demos
 from otil_ros.robot.file import load_robot
@@ -98,43 +93,6 @@ def test_a_live_draft_finds_a_base_that_is_not_being_driven(graph):
     DRIVERS["turtlebot4"](graph)
     draft = yaml.safe_load(graph.otil("init", "--live", "--seconds", 0.7)[1]["robot_file"])
     assert layout_of(draft).action_names[0].endswith("/cmd_vel:twist.linear.x")
-
-
-@contextmanager
-def teleop(graph, robot, *options):
-    """Yields a function that holds a key down, and one that waits for a text to be shown."""
-    ours, theirs = pty.openpty()
-    os.set_blocking(ours, False)
-    command = [sys.executable, "-m", "otil_ros", "teleop", "--namespace", graph.namespace]
-    command += ["--robot", save_robot(graph.folder, robot), *options]
-    shown = bytearray()
-
-    def shows(text, seconds=30):
-        def has_shown():
-            shown.extend(screen.read() or b"")
-            return text.encode() in shown
-
-        graph.wait(has_shown, f"the terminal to show {text!r}", seconds)
-        shown.clear()
-
-    def hold(key, seconds=0.0):
-        for _ in range(round(seconds * 20) + 1):
-            os.write(ours, key.encode())
-            graph.pause(0.04)
-
-    with (
-        open(ours, "rb", 0) as screen,
-        subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process,
-    ):
-        try:
-            shows("Esc: quit")
-            yield hold, shows
-            hold("\x1b")
-            graph.wait(lambda: process.poll() is not None, "teleop to end")
-            assert process.returncode == 0
-        finally:
-            process.kill()
-            os.close(theirs)
 
 
 def test_teleop_stops_when_the_keys_do_and_at_a_bound(graph):
