@@ -10,6 +10,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.file import PRESETS, load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler, Transition
+from otil_ros.robot.spec import Robot
 from otil_ros.sim.env import SimEnv
 from otil_ros.sim.sensors import make_sensor
 from otil_ros.sim.tasks import TASKS
@@ -47,22 +48,39 @@ class Operator:
         return self._task.command(motion, readings, period)
 
 
-class Attempt:
-    """An operator at a simulated robot, from its reset on.
+def task_of(robot: Robot) -> type[Task]:
+    if not robot.sim or robot.sim.task not in TASKS:
+        raise OtilError(f"a scripted demo needs a built-in task: one of {', '.join(TASKS)}")
+    return TASKS[robot.sim.task]
 
-    It sees the state of the task's own preset, so the robot file may have another, such as a
-    camera in place of the object's pose.
+
+def operators_view(robot: Robot, whole: bool = False) -> Robot:
+    """The robot with the state that its task's operator reads, which is that of the task's preset.
+
+    So a robot file may have another state, such as a camera in place of the object's pose. With
+    `whole`, the file's own state follows: a simulator of that robot serves them both.
     """
+    task_of(robot)
+    assert robot.sim
+    preset = load_robot(PRESETS / f"{robot.sim.task}.yaml")
+    assert preset.sim
+    own = [spec for spec in robot.state if whole and spec not in preset.state]
+    sim = {"bodies": preset.sim.bodies | robot.sim.bodies} | ({} if whole else {"cameras": {}})
+    return robot.model_copy(
+        update={"state": preset.state + own, "sim": robot.sim.model_copy(update=sim)}
+    )
+
+
+class Attempt:
+    """An operator at a simulated robot, from its reset on."""
 
     def __init__(self, env: SimEnv, seed: int) -> None:
-        robot, name = env.layout.robot, env.world.spec.task
-        if name is None or name not in TASKS:
-            raise OtilError(f"a scripted demo needs a `sim.task`: one of {', '.join(TASKS)}")
-        view = Layout(load_robot(PRESETS / f"{name}.yaml"))
+        robot = env.layout.robot
+        task, view = task_of(robot), Layout(operators_view(robot))
         channels = {channel.signal.spec.key: channel for channel in view.state}
         self._sensors = {key: make_sensor(env.model, view, each) for key, each in channels.items()}
         self._world, self._sampler = env.world, Sampler(view)
-        self.operator = Operator(TASKS[name](), 1 / robot.rate, np.random.default_rng(seed))
+        self.operator = Operator(task(), 1 / robot.rate, np.random.default_rng(seed))
 
     def act(self) -> Floats:
         world = self._world

@@ -4,9 +4,11 @@ import yaml
 from support import save_robot
 
 from otil_ros.errors import OtilError
-from otil_ros.robot.file import find_robot
+from otil_ros.robot.file import find_robot, load_robot
+from otil_ros.robot.layout import Layout
+from otil_ros.robot.spec import Robot
 from otil_ros.sim.env import SimEnv
-from otil_ros.sim.operator import Attempt, scripted_episode
+from otil_ros.sim.operator import Attempt, operators_view, scripted_episode
 from otil_ros.sim.tasks import TASKS
 
 
@@ -50,3 +52,13 @@ def test_an_unknown_task_lists_the_built_in_ones(tmp_path):
     robot["sim"]["task"] = "juggle"
     with pytest.raises(OtilError, match="pick, stack"):
         scripted_episode(SimEnv(save_robot(tmp_path, robot)), 0)
+
+
+@pytest.mark.parametrize("name", [*TASKS, "pick-camera", "push-camera"])
+def test_one_simulator_serves_the_operator_and_the_robot_file(name):
+    robot = load_robot(name)
+    stored = yaml.safe_dump(
+        operators_view(robot, whole=True).model_dump(mode="json", exclude_none=True)
+    )
+    served = set(Layout(Robot.model_validate(yaml.safe_load(stored))).names)
+    assert served == {*Layout(robot).names, *Layout(load_robot(robot.sim.task)).names}
