@@ -175,7 +175,8 @@ def _grippers(survey: Survey, joints: list[str]) -> list[Suggestion]:
     for name, kind in sorted(actions.items()):
         goals = f"{name}/{GOAL_TOPIC}"
         sent = survey.samples(goals) if goals in survey.bag.topics else []
-        [joint, *_] = [*(sent[0][1].name if sent else fingers), "JOINT"]
+        named: list[str] = sent[0][1].name if sent else fingers
+        joint = named[0] if named else "JOINT"
         keys: dict[str, Any] = {"topic": name, "type": kind or PARALLEL_GRIPPER, "joints": [joint]}
         comments = [] if sent else ["Check that `joints` has the joint that this gripper commands."]
         comments += [] if kind else ["Check `type`: it may be control_msgs/action/GripperCommand."]

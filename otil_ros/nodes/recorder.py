@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
+from otil_ros.arrays import Mask
 from otil_ros.bags.writer import BagWriter, discard, restore
 from otil_ros.episodes.steps import SCORED_TOPIC, STEP_TYPE
 from otil_ros.errors import OtilError, explain, readable
@@ -57,7 +60,9 @@ class RecorderNode(OtilNode):
         self._holes: list[tuple[float, float, str]] = []
         self._last: Path | None = None
         self._failure = ""
-        self._newest: dict[str, tuple[bytes, int]] = {}
+        self._newest: dict[tuple[str, bytes], tuple[int, bytes]] = {}
+        """The time and bytes of the last message, for each topic and each set of its readings."""
+        self._lasts = np.zeros(len(self._layout.names))
         self._scored: deque[bytes] = deque(maxlen=round(LOOK_BACK * self.robot.rate) + 1)
         self._scored_at = 0.0
         depth = IMAGE_DEPTH if any(s.type in IMAGE_TYPES for s in self.robot.state) else DEPTH
@@ -95,7 +100,10 @@ class RecorderNode(OtilNode):
                     self.warn_once(f"{topic} cannot be recorded: {error}")
 
     def _hear(self, key: str, data: bytes) -> None:
-        self._newest[key] = data, self.get_clock().now().nanoseconds
+        lasts = np.nan_to_num(self._listener.sampler.freshness.last)
+        given, self._lasts = lasts != self._lasts, lasts
+        if len(self._newest) < DEPTH:
+            self._newest[key, given.tobytes()] = self.get_clock().now().nanoseconds, data
         self._write(key, data)
 
     def _hear_static(self, key: str, data: bytes) -> None:
@@ -161,12 +169,11 @@ class RecorderNode(OtilNode):
         # The bag opens with what is in force, since a held command may not be sent again.
         sampler.restart(now)
         in_force = sampler.in_force(now)
-        held = [c for c in self._layout.action if in_force[c.places - self._layout.sensed].all()]
-        # A trajectory keeps the time at which it came, or it would start over.
-        signals = {c.signal.spec.key: c.signal for c in (*self._layout.state, *held)}
-        for key in sorted(signals, key=lambda each: not signals[each].timed):
-            data, when = self._newest[key]
-            self._write(key, data, when * signals[key].timed)
+        for key, when, data in self._in_force(
+            np.append(np.ones(self._layout.sensed, bool), in_force)
+        ):
+            # A trajectory keeps the time at which it came, or it would start over.
+            self._write(key, data, when * self._listener.signals[key].timed)
         for key, data in self._static:
             self._write(key, data)
         if now - self._scored_at < LOOK_BACK / 2:
@@ -176,6 +183,16 @@ class RecorderNode(OtilNode):
         if self._failure:
             raise OtilError(self._failure)
         return f"recording {bag.path}"
+
+    def _in_force(self, wanted: Mask) -> list[tuple[str, int, bytes]]:
+        """The last messages that give the wanted readings, oldest first."""
+        found = []
+        for (key, given), last in sorted(self._newest.items(), key=lambda each: -each[1][0]):
+            own = np.frombuffer(given, bool) & [c.topic == key for c in self._layout.coordinates]
+            if (own & wanted).any():
+                found.append((key, *last))
+                wanted = wanted & ~own
+        return found[::-1]
 
     def _stop(self) -> str:
         if (bag := self._bag) is None:
@@ -219,6 +236,8 @@ class RecorderNode(OtilNode):
     def status(self) -> tuple[bool, str, dict[str, Any]]:
         doing = f"recording {self._bag.path}" if self._bag else self._failure or "ready"
         well, text, figures = self._listener.status(doing, {})
+        if self._bag and self._holes:
+            well, text = False, f"{doing}, but the take lacks its state: {self._holes[-1][2]}"
         return well and not self._failure, text, figures
 
     def close(self) -> None:

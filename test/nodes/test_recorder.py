@@ -95,8 +95,7 @@ def test_a_second_recorder_yields_and_a_dead_driver_is_said_at_once(graph, tmp_p
     graph.start("recorder", ARM, out=out)
     graph.says("recorder", "ready")
     second = graph.start("recorder", ARM, "-r", "__node:=second", out=tmp_path / "other")
-    graph.wait(lambda: second.popen.poll() is not None, "the second recorder's exit")
-    assert second.popen.returncode == 1
+    assert graph.end(second, None) == 1
     graph.insist("otil/record/start")
     arm.teleoperate(ramp)
     graph.pause(0.5)
