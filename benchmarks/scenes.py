@@ -12,13 +12,11 @@ from otil_ros.bags.writer import BagWriter
 from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.messages import set_time
-from otil_ros.robot.signals.camera import COMPRESSED, IMAGE_TYPES
+from otil_ros.robot.signals.camera import COMPRESSED, IMAGE_TYPES, Camera
 from otil_ros.robot.spec import Robot
 from otil_ros.sim.env import SimEnv
-from otil_ros.sim.operator import Operator
+from otil_ros.sim.operator import Attempt
 from otil_ros.sim.scene import add_scene
-from otil_ros.sim.tasks import TASKS
-from otil_ros.vision.binding import cameras
 
 SHIFT, TURN, DELAY = 0.03, np.radians(5), 0.1
 REST = 0.4  # Seconds that a demo lasts after the operator is done.
@@ -130,30 +128,24 @@ def _paint(spec: mujoco.MjSpec, geom: mujoco.MjsGeom, image: np.ndarray, folder:
 
 
 def record(robot: Robot, folder: Path, count: int, seed: int = 0) -> None:
-    """Scripted demos as bags, with no ROS. The operator sees poses that the bags do not hold."""
-    assert robot.sim and robot.sim.task
-    images = [spec for spec in robot.state if spec.type in IMAGE_TYPES]
-    env = SimEnv(
-        Layout(robot.model_copy(update={"state": load_robot(robot.sim.task).state + images}))
-    )
-    layout, kept = env.layout, {spec.key for spec in robot.state}
+    """Scripted demos as bags, with no ROS."""
+    env = SimEnv(layout := Layout(robot))
     while count:
         env.reset(seed=(seed := seed + 1))
-        operator = Operator(TASKS[robot.sim.task](), 1 / robot.rate, np.random.default_rng(seed))
-        messages, resting, info = [], 0, {}
+        attempt, messages, resting, info = Attempt(env, seed), [], 0, {}
         for step in range(robot.steps):
-            now, readings = 1000 + step / robot.rate, env.sampler.readings.copy()
-            for channel in (c for c in layout.state if c.signal.spec.key in kept):
+            now = 1000 + step / robot.rate
+            for channel in layout.state:
                 signal, message = channel.signal, channel.signal.kind.blank()
-                if signal.spec.key in cameras(layout):
+                if isinstance(signal, Camera):
                     message = signal.latest
                 else:
-                    signal.write(message, readings[channel.places], 0)
+                    signal.write(message, env.sampler.readings[channel.places], 0)
                 set_time(message.header.stamp, now)
                 messages.append((signal, now, signal.kind.encode(message)))
-            if (resting := resting + operator.done) > REST * robot.rate:
+            if (resting := resting + attempt.operator.done) > REST * robot.rate:
                 break
-            info = env.step(operator.act(readings))[-1]
+            info = env.step(attempt.act())[-1]
             for channel in layout.action:
                 message = channel.signal.kind.blank()
                 channel.signal.write(message, info["command"][channel.places - layout.sensed], 0)

@@ -81,8 +81,17 @@ class Cameras:
         if self._encoder:
             put_things(self._model, self._world.data, self.placements, self._encoder, state)
 
-    def look_as_in_demos(self) -> bool:
-        """Whether the model's pictures are like the demos', so that the encoder can read them."""
+    def render_if_alike(self) -> str:
+        """For an evaluation: render if the encoder can read the model's pictures. Says which."""
+        self.renders = self._look_as_in_demos()
+        if self.renders:
+            return "The cameras are simulated: each frame is rendered, and then encoded."
+        return (
+            "The cameras are simulated, and the model does not look as the demos do: "
+            "keypoints are projected from it, so this does not test the encoder."
+        )
+
+    def _look_as_in_demos(self) -> bool:
         assert self._encoder
         world = type(self._world)(Layout(with_encoder(self._world.layout.robot, None)))
         stage = Stage(world, self._encoder)

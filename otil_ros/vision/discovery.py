@@ -12,7 +12,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.signals.camera import KEYPOINTS
 from otil_ros.vision.backbone import DEFAULT, Backbone
 from otil_ros.vision.colours import NONE, RADIUS, classes, codes, is_shade, palette
-from otil_ros.vision.detector import SPECK, Blob, Detector, blobs, describe, from_pixels, to_pixels
+from otil_ros.vision.detector import SPECK, Blob, Detector, blobs, describe, to_pixels
 from otil_ros.vision.frames import Frame
 from otil_ros.vision.identity import learn_identity
 from otil_ros.vision.relevance import Samples
@@ -64,10 +64,9 @@ class Search:
 
     def objects(self) -> list[Candidate]:
         """What the robot moves or goes to."""
-        solid = [each for each in self._candidates if not self._is_shadow(each)]
-        found = self._relevant(solid)
+        found = self._relevant(self._solid)
         if not found:  # A look-alike may have confused its track.
-            pairs = [each for each in solid if self._has_twin(each)]
+            pairs = [each for each in self._solid if self._has_twin(each)]
             found = self._relevant([one for each in pairs for one in self._apart(each)])
         return self._distinct(found or self._relevant(self._candidates)[:1])
 
@@ -113,8 +112,12 @@ class Search:
         return Detector(table, found.allowed, found.least, usual, found.identity)
 
     @cached_property
+    def _solid(self) -> list[Candidate]:
+        return [each for each in self._candidates if not self._is_shadow(each)]
+
+    @cached_property
     def _steady(self) -> list[Candidate]:
-        return [each for each in self._candidates if self._samples.is_steady(each.track)]
+        return [each for each in self._solid if self._samples.is_steady(each.track)]
 
     def _has_twin(self, each: Candidate) -> bool:
         """Whether its blobs are few and always there, as things are and a texture is not."""
@@ -162,20 +165,20 @@ class Search:
         return (self._relevant(apart) or apart or [whole])[0]
 
     def _whole(self, part: Candidate) -> Candidate:
-        """Add the colours that hardly occur but on the object: its shaded side, or its pattern."""
-        near, everywhere = np.zeros((2, NONE + 1))
-        xs, ys = from_pixels(
-            *np.indices(self._labels.shape[1:])[::-1, ::2, ::2], self._labels.shape[1:]
-        )
-        for labels, (x, y, size) in zip(self._labels[::4, ::2, ::2], part.track[::4], strict=True):
-            if size:
-                everywhere += (counts := np.bincount(labels.ravel(), minlength=NONE + 1))
-                reach = 1.2 * size + 0.8 * np.minimum(np.sqrt(counts) / labels.shape[1], 3 * size)
-                near += np.bincount(
-                    labels[np.hypot(xs - x, ys - y) < reach[labels]], minlength=NONE + 1
-                )
-        own = np.flatnonzero(near[:NONE] > 0.8 * everywhere[:NONE]).tolist()
-        return self._candidate(list(dict.fromkeys([*part.colours, *own])), self._labels)
+        """Add the colours that go wherever it goes: its shaded side, or its pattern."""
+        own = [each.colours[0] for each in self._solid if _is_part(each, part)]
+        tints = 1 - self.palette[:, :3] + 0.01
+        tints /= np.linalg.norm(tints, axis=1, keepdims=True)
+        tones = np.flatnonzero(tints @ tints[part.colours[0]] > 0.98)
+        is_tone, (joined, counts) = np.isin(np.arange(NONE + 1), tones), np.zeros((2, NONE + 1))
+        for labels in self._labels[::6]:
+            patches = cv2.connectedComponents(is_tone[labels].view(np.uint8))[1]
+            is_joined = np.isin(patches, patches[labels == part.colours[0]])
+            counts += np.bincount(labels.ravel(), minlength=NONE + 1)
+            joined += np.bincount(labels[is_joined], minlength=NONE + 1)
+        is_own = (joined > 0.6 * counts) & (counts < 8 * counts[part.colours[0]])
+        colours = [*part.colours, *own, *tones[is_own[tones]].tolist()]
+        return self._candidate(list(dict.fromkeys(colours)), self._labels)
 
     def _candidate(
         self, colours: list[int], labels: np.ndarray, may_stay: bool = False
@@ -214,3 +217,17 @@ def _is_same(one: Candidate, other: Candidate) -> bool:
     both = (one.track[:, 2] > 0) & (other.track[:, 2] > 0)
     distances = np.linalg.norm((one.track - other.track)[both, :2], axis=1)
     return bool(both.any() and np.mean(distances < (one.track + other.track)[both, 2] / 2) > 0.8)
+
+
+def _is_part(part: Candidate, whole: Candidate) -> bool:
+    """Whether it is mostly there, beside the other, and moves as that does."""
+    both = (part.track[:, 2] > 0) & (whole.track[:, 2] > 0)
+    if both.sum() <= 0.6 * np.count_nonzero(whole.track[:, 2]):
+        return False
+    ours, theirs = part.track[both], whole.track[both]
+    distances = np.linalg.norm((ours - theirs)[:, :2], axis=1)
+    is_beside = np.mean(distances < 0.9 * (ours + theirs)[:, 2]) > 0.9
+    return bool(
+        is_beside
+        and (ours - theirs)[:, :2].std(axis=0).max() < 0.5 * theirs[:, :2].std(axis=0).max()
+    )
