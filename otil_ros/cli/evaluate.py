@@ -8,7 +8,7 @@ from otil_ros.cli.common import ROBOT_HELP, count, path, result, seed
 from otil_ros.errors import OtilError
 
 if TYPE_CHECKING:
-    from otil_ros.sim.rollout import Evaluation
+    from otil_ros.sim.rollout import Env, Evaluation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--episodes", type=count, default=10, metavar="N")
     parser.add_argument("--seed", type=seed, default=0, help="the first episode's start")
     parser.add_argument("--save", type=path, metavar="FILE", help="a new .npz, to use as demos")
+    parser.add_argument("--view", action="store_true", help="watch in MuJoCo's viewer")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -59,8 +60,8 @@ def _ours(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
         RobotTarget(Layout(load_robot(args.robot))) if args.robot else target_of(about, encoder)
     )
     policies[0][2].require(target.signature)
-    env = target.env
-    return [(k, name, evaluate(env, each, args.episodes, args.seed)) for k, name, each in policies]
+    with _shown(target.env, args) as env:
+        return [(k, n, evaluate(env, each, args.episodes, args.seed)) for k, n, each in policies]
 
 
 def _lerobot(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
@@ -71,8 +72,16 @@ def _lerobot(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
     if not args.robot:
         raise OtilError(f"{args.folder} is a LeRobot policy, and needs --robot")
     env = SimEnv(args.robot)
-    with closing(LeRobotPlayer(args.folder, env.layout)) as player:
-        return [("", "Policy", evaluate(env, player, args.episodes, args.seed))]
+    with closing(LeRobotPlayer(args.folder, env.layout)) as player, _shown(env, args) as shown:
+        return [("", "Policy", evaluate(shown, player, args.episodes, args.seed))]
+
+
+def _shown(env: "Env", args: argparse.Namespace) -> "Env":
+    if not args.view:
+        return env
+    from otil_ros.sim.viewer import Viewed
+
+    return Viewed(env)
 
 
 def _describe(name: str, figures: dict[str, Any]) -> str:
