@@ -42,7 +42,11 @@ def tick(graph: Rig) -> None:
     errors = []
     for episode in np.unique(episodes)[1:]:
         offsets = (stamps - indices / 100)[(episodes == episode) & (outcomes == 0)]
-        errors += list(1e3 * (offsets - offsets.min())) if len(offsets) else []
+        # A stall leaves out two steps, and the ticks move with it. Those count as late.
+        jumps = np.flatnonzero(np.diff(offsets) > 0.015)
+        errors += list(1e3 * (np.diff(offsets)[jumps] - 0.02).clip(0.005)) * 2
+        for part in np.split(offsets, jumps + 1) if len(offsets) else []:
+            errors += list(1e3 * (part - part.min()))
     print(
         f"{len(errors)} ticks, {np.mean(np.array(errors) <= 2):.2%} within 2 ms of the earliest; "
         f"99th percentile {np.percentile(errors, 99):.2f} ms, worst {max(errors):.1f} ms"

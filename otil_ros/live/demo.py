@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from rclpy.logging import LoggingSeverity
 
 from otil_ros.arrays import Floats
@@ -20,8 +21,7 @@ from otil_ros.ros.commander import Commander
 from otil_ros.ros.domain import isolate
 from otil_ros.ros.listener import Listener
 from otil_ros.ros.processes import Caller, Process
-from otil_ros.sim.operator import Operator
-from otil_ros.sim.tasks import TASKS
+from otil_ros.sim.operator import Operator, operators_view, task_of
 
 SPEED = 3.0  # The simulated robot runs this many times faster than real time.
 REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
@@ -32,15 +32,15 @@ class DemoNode(OtilNode):
 
     def __init__(self, robot: str, logs: Path) -> None:
         super().__init__("operator", **embedded(robot=robot, use_sim_time=True))
-        if not (self.robot.sim and self.robot.sim.task):
-            raise OtilError(f"the demo needs a built-in task: use --robot {' or '.join(TASKS)}")
         self.get_logger().set_level(LoggingSeverity.ERROR)
-        self._task, self._file, self._logs = TASKS[self.robot.sim.task], robot, logs
-        layout = Layout(self.robot)
-        self._listener = Listener(self, layout, self._halt)
+        self._task, self._file, self._logs = task_of(self.robot), robot, logs
+        self._simulated = logs / "simulated.yaml"
+        whole = operators_view(self.robot, whole=True).model_dump(mode="json", exclude_none=True)
+        self._simulated.write_text(yaml.safe_dump(whole), encoding="utf-8")
+        self._listener = Listener(self, Layout(operators_view(self.robot)), self._halt)
         self._commander = Commander(self, self._listener, self._steer, self._halt, simulated=True)
         self._caller = Caller(self, self.spin_once)
-        self._codec = StepCodec(layout)
+        self._codec = StepCodec(Layout(self.robot))
         self._driven: Step | None = None
         self.listen(STEP_TYPE, SCORED_TOPIC, self._hear_step, STEPS)
 
@@ -59,7 +59,8 @@ class DemoNode(OtilNode):
         with ExitStack() as stack:
             stack.callback(self._caller.processes.clear)
             for name, own in settings.items():
-                process = Process(name, self._logs / f"{name}.log", robot=self._file, **own)
+                robot = self._simulated if name == "sim" else self._file
+                process = Process(name, self._logs / f"{name}.log", robot=robot, **own)
                 stack.callback(process.close)
                 self._caller.processes.append(process)
             self._caller.wait(lambda: not self._listener.problem(), "the simulated robot")
