@@ -43,4 +43,5 @@ def teleop(graph, robot, *options):
             assert process.returncode == 0
         finally:
             process.kill()
+            print((shown + (screen.read() or b"")).decode(errors="replace"))
             os.close(theirs)
