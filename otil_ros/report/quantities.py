@@ -7,6 +7,8 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.demos.load import Demos
 from otil_ros.robot.coordinate import Coordinate, Kind
+from otil_ros.robot.signals.camera import PARTS
+from otil_ros.vision.binding import columns
 
 # A message does not say whether a joint turns or slides.
 _JOINT_UNITS = {Kind.POSITION: "rad or m", Kind.VELOCITY: "rad/s or m/s", Kind.EFFORT: "N m or N"}
@@ -42,10 +44,12 @@ def quantities(demos: Demos) -> list[Quantity]:
     followed = {int(layout.measured[at]): width + at for at in range(commands)}
     found = []
     for at, each in enumerate(layout.state_coordinates):
-        is_blank = each.kind is Kind.KEYPOINT and not any(
-            episode.states[:, at].any() for episode in demos.episodes
-        )
-        if each.form != "sin" and not is_blank:
+        if each.kind is Kind.KEYPOINT:
+            if not any(episode.states[:, at].any() for episode in demos.episodes):
+                continue
+            number, part = divmod(at - int(columns(layout, each.topic)[0]), len(PARTS))
+            found.append(_quantity(replace(each, vector=str(number), axis=PARTS[part]), at))
+        elif each.form != "sin":
             command = None if each.origin else followed.get(int(layout.sources[at]))
             found.append(replace(_quantity(each, at), command=command))
     shown = {each.command for each in found}

@@ -23,26 +23,36 @@ def varied(
 ) -> list[Quantity]:
     """What differs from start to start: in the scene, or else in the joints.
 
-    What marks the failures most comes first. A speed, or a difference of two things, is nothing
-    that a person can set up.
+    The point that marks the failures most comes first.
     """
-    everything, ranks = [*others, *failures], {}
-    states = np.vstack([episode.states for episode in everything])
+    states = np.vstack([episode.states for episode in others])
+    found: dict[Quantity, Coordinate] = {}
+    marks: dict[tuple[str, str], float] = {}
     for each in quantities:
-        meaning = each.coordinate
-        if each.column >= states.shape[1] or (meaning and not _can_be_set(meaning)):
-            continue
-        starts = starts_of(everything, [each])[:, 0]
-        if starts.std() > max(VARIED * each.of(states).std(), 1e-9):
-            marks = np.square((starts[len(others) :] - starts.mean()) / starts.std()).sum()
-            ranks[each] = -marks
-    scene = [each for each in ranks if not (each.coordinate and each.coordinate.joint)]
-    ranked = sorted(scene or ranks, key=ranks.__getitem__)[:MOST_COLUMNS]
-    return sorted(ranked[:2], key=lambda each: each.column) + ranked[2:]
+        if each.column < states.shape[1] and (own := each.coordinate) and _can_be_set(own):
+            starts = starts_of([*others, *failures], [each])[:, 0]
+            if starts.std() > max(VARIED * each.of(states).std(), 1e-9):
+                gaps = (starts[len(others) :] - starts.mean()) / starts.std()
+                found[each], marks[_point(own)] = own, marks.get(_point(own), 0) + gaps @ gaps
+    # A second camera is likely to ride on the arm, where its picture is nothing to go by.
+    cameras = [own.topic for own in found.values() if own.kind is Kind.KEYPOINT]
+    scene = [
+        each
+        for each, own in found.items()
+        if not own.joint and (own.kind is not Kind.KEYPOINT or own.topic == cameras[0])
+    ]
+    return sorted(scene or found, key=lambda each: -marks[_point(found[each])])[:MOST_COLUMNS]
+
+
+def _point(coordinate: Coordinate) -> tuple[str, str]:
+    return coordinate.topic, coordinate.label if coordinate.vector is None else coordinate.vector
 
 
 def _can_be_set(coordinate: Coordinate) -> bool:
-    return coordinate.is_pose and not coordinate.origin and coordinate.kind is not Kind.RANGE
+    """A speed, or a difference of two things, is nothing that a person can set up."""
+    if coordinate.kind is Kind.KEYPOINT:
+        return coordinate.axis in ("x", "y")
+    return coordinate.is_pose and not coordinate.origin
 
 
 def suggested(demos: Floats, failures: Floats) -> Floats:
