@@ -44,8 +44,8 @@ class Film:
         self._centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
         self._centre[2] -= np.ptp(seen[:, 2]) / 8  # A player's controls cover the bottom.
         reach = np.linalg.norm(seen - self._centre, axis=1).max()
-        self._camera.distance = reach / np.tan(np.radians(model.vis.global_.fovy) / 2)
-        self._camera.azimuth, self._camera.elevation = (90, -10) if self._follows else (150, -25)
+        self._camera.distance = 1.1 * reach / np.tan(np.radians(model.vis.global_.fovy) / 2)
+        self._camera.azimuth, self._camera.elevation = (90, -10) if self._follows else (120, -32)
 
     def frame(self, clip: dict[str, Floats], at: int) -> Frame:
         self._camera.lookat[:] = self._centre + self._pose(clip, at)
