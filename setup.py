@@ -39,6 +39,7 @@ setup(
         "gymnasium>=1.0",
         "imageio",  # Gymnasium's MuJoCo tasks import it.
         "matplotlib>=3.7",
+        "mink; python_version >= '3.11'",  # For Cartesian commands in simulation.
         "mujoco>=3.2",
         "onnx",
         "opencv-python-headless>=4.8",
@@ -49,6 +50,7 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==9.1.2", *(f"ros-{name}==5.5.1" for name in MESSAGES)],
+        "atari": ["ale-py"],
         "camera": ["huggingface-hub", "onnxruntime", "onnxscript", "timm>=1.0.16", "transformers"],
         "lerobot": ["pyarrow"],
         "minari": ["minari[hdf5]>=0.5"],

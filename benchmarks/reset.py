@@ -34,10 +34,11 @@ def measure(graph: Rig, seconds: int, episodes: int) -> dict[str, Any]:
     np.savez(demos, observations=paths[:1])
     codec, rewards, summaries = StepCodec(Layout(load_robot(robot))), [], []
     out = graph.node.create_publisher(Float64MultiArray, "otil/step", RECENT_STEPS)
-    graph.node.create_subscription(Float64, "otil/reward", rewards.append, 1000, raw=True)
+    paid = graph.node.create_subscription(Float64, "otil/reward", rewards.append, 1000, raw=True)
     graph.node.create_subscription(String, "otil/summary", summaries.append, 10)
     node = graph.start("reward", robot=robot, demos=demos)
-    graph.wait(lambda: out.get_subscription_count() and graph.figures, "the node")
+    graph.wait(lambda: out.get_subscription_count() and paid.get_publisher_count(), "the node", 300)
+    graph.wait(lambda: graph.figures, "its diagnostics")
     graph.insist("otil/reset")
     answers, distances = [], []
     for number, path in enumerate(paths[1:]):

@@ -6,6 +6,7 @@ _FIXES = {
     **dict.fromkeys(("rclpy", "rcl_interfaces", "std_srvs", "diagnostic_msgs"), _ROS),
     **dict.fromkeys(("onnxruntime", "onnxscript", "timm", "huggingface_hub"), _CAMERA),
     "cv2": "run `pip install opencv-python-headless`",
+    "mink": "run `pip install mink`, on Python 3.11 or newer",
     "pyarrow": "install the `lerobot` extra",
 }
 

@@ -15,6 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from otil_ros.demos.load import load_demos
 from otil_ros.episodes.episode import Episode, Outcome
 from otil_ros.episodes.steps import SCORED_TOPIC, STEP_TOPIC, STEP_TYPE, Step, StepCodec
+from otil_ros.policy.lerobot_checkpoint import find_checkpoint
 from otil_ros.rewards.kernels import load_kernels_or_restart
 from otil_ros.rewards.summary import Summariser, Summary
 from otil_ros.robot.layout import Layout
@@ -23,7 +24,7 @@ from otil_ros.robot.overrides import split_overrides
 from otil_ros.ros.base import RECENT_STEPS, STEPS, OtilNode, run
 from otil_ros.ros.listener import Listener
 from otil_ros.runs.run import Run
-from otil_ros.vision.binding import with_encoder
+from otil_ros.vision.binding import needs_encoder, with_encoder
 
 POLL_RATE = 20.0  # Hz. A message's age is counted from the tick or poll at which it is heard.
 PATIENCE = 0.03  # Seconds that `otil/reset` waits for the distances of the episode that it ends.
@@ -43,9 +44,10 @@ class RewardNode(OtilNode):
 
         super().__init__("reward_node")
         overrides, _ = split_overrides(self.setting("set", str).split())
-        if folder := self.setting("policy", str):  # See through the cameras as that run does.
-            encoder = Run(Path(os.path.expanduser(folder))).policy().encoder
-            self.robot = with_encoder(self.robot, encoder)
+        name = self.setting("policy", str)
+        folder = Path(os.path.expanduser(name))
+        if name and needs_encoder(self.robot) and not find_checkpoint(folder):
+            self.robot = with_encoder(self.robot, Run(folder).policy().encoder)  # See as it does.
         demos = load_demos([self.required("demos")], self.robot)
         for note in demos.notes:
             self.get_logger().info(note)
