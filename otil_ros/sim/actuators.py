@@ -73,7 +73,7 @@ class Actuators:
         is_effort = self.modes == "effort"
         lengths[:, is_effort] = np.linalg.pinv(lengths[:, is_effort].T)
         zeros *= self.drives[:, (self.modes == "position") | self._integrated].any(axis=1)
-        inputs = np.array([input_of(model, at)[1:] for at in used]).reshape(-1, 2)
+        inputs = np.array([input_of(model, at)[1:] for at in used.tolist()]).reshape(-1, 2)
         self._controls = _first_controls(model)[used]
         self._matrix = np.zeros((len(modes), model.nu))
         self._matrix[:, self._controls] = lengths[used].T * inputs[:, 0]
@@ -153,7 +153,7 @@ class Actuators:
     def activate(self, data: mujoco.MjData) -> None:
         """Start filters at their control, and integrated or slewed targets where the joint is."""
         model = self._model
-        for at in np.flatnonzero(self.drives.any(axis=1) & (model.actuator_actnum > 0)):
+        for at in np.flatnonzero(self.drives.any(axis=1) & (model.actuator_actnum > 0)).tolist():
             dynamics, first = _DYN(model.actuator_dyntype[at]).name, model.actuator_actadr[at]
             slew = {"mjDYN_PID": 1, "mjDYN_DCMOTOR": 7}.get(dynamics)  # Its place in dynprm.
             if dynamics == "mjDYN_INTEGRATOR" and input_of(model, at).mode:
@@ -186,7 +186,7 @@ def _transmissions(model: mujoco.MjModel, joints: Joints) -> tuple[Floats, Float
     matrix, zeros = np.zeros((count, len(joints.names))), np.zeros(count)
     columns = {int(joint): at for at, joint in enumerate(joints.ids) if joint >= 0}
     tied = couplings(model, list(columns))
-    for at in np.flatnonzero(_control_counts(model)):
+    for at in np.flatnonzero(_control_counts(model)).tolist():
         if (named := joints.actuators == at).any():
             matrix[at, named] = gear(model, at)
             continue

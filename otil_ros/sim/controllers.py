@@ -78,7 +78,7 @@ def _ends(model: mujoco.MjModel, layout: Layout, spec: ActionSpec) -> tuple[Fram
     measured = spec.measured and frame_of(model, sim, layout.robot.key_of(spec.measured))
     if measured:  # The poses of `sim.bodies` are in the world.
         return tool or measured, named_frame(model, sim, "world", spec.topic)
-    return tool and (tool, named_frame(model, sim, spec.frame_id or "world", spec.topic))
+    return (tool, named_frame(model, sim, spec.frame_id or "world", spec.topic)) if tool else None
 
 
 def _arm(model: mujoco.MjModel, layout: Layout, spec: ActionSpec, tool: Frame) -> Joints:

@@ -202,4 +202,4 @@ def ends_of(model: mujoco.MjModel, sim: SimSpec, spec: StateSpec) -> tuple[Frame
         )
         return frame, reference
     found = frame_of(model, sim, spec.key)
-    return found and (found, Frame(model, "world", spec.topic))
+    return (found, Frame(model, "world", spec.topic)) if found else None

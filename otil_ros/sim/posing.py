@@ -112,8 +112,7 @@ class Poser:
             mujoco.mj_kinematics(model, data)
 
     def settle(self, data: mujoco.MjData) -> None:
-        """Simulate with the posed parts held, so that linkages close and a grasped object turns
-        to lie flat in the jaws."""
+        """Simulate with the posed parts held, so that a grasped object turns to lie flat."""
         model, posed = self._model, data.qpos.copy()
         positions, dofs = self._qpos.tolist(), np.flatnonzero(~self.unknown).tolist()
         for seen in self.frames:

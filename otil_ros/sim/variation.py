@@ -52,7 +52,7 @@ class Variation:
         joints = actuators.joints
         self._real = joints.ids >= 0
         self._dofs = model.jnt_dofadr[joints.ids[self._real]]
-        self._driven = np.flatnonzero(actuators.drives.any(axis=1))
+        self._driven = np.flatnonzero(actuators.drives.any(axis=1)).tolist()
         self._leaders = [actuators.drives[at].argmax() for at in self._driven]
         self._servos = [at for at in self._driven if input_of(model, at).mode == "position"]
         ones, friction = np.ones(len(joints.names)), np.zeros(len(joints.names))

@@ -16,6 +16,8 @@ from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.messages import set_time
 from otil_ros.sim.actuators import Actuators
 from otil_ros.sim.controllers import make_drive
+from otil_ros.sim.drives import Drive
+from otil_ros.sim.linkages import Linkages
 from otil_ros.sim.parts import FREE, Joints, lookup
 from otil_ros.sim.posing import Poser
 from otil_ros.sim.scene import add_scene
@@ -64,6 +66,7 @@ class World:
                 f"sim.model {self.spec.model}: {' '.join(str(error).split())}"
             ) from error
         self.data = mujoco.MjData(self.model)
+        self._linkages = Linkages(self.model)
         topics = [drive.spec.key for drive in self.drives]
         self.variation = Variation(self.model, self.spec.randomise, self.actuators, topics, fit)
         self.sensors = {
@@ -102,8 +105,9 @@ class World:
             mujoco.mj_resetDataKeyframe(model, data, 0)
         else:
             mujoco.mj_resetData(model, data)
-        for name, limits in self.spec.start.items():
-            self.place(name, rng.uniform(*limits))
+        with self._linkages.following(data):
+            for name, limits in self.spec.start.items():
+                self.place(name, rng.uniform(*limits))
         self.time = 0.0
         if self.cameras:
             self.cameras.reset(rng)
@@ -146,14 +150,15 @@ class World:
         state = np.asarray(state, np.float64)
         if state.shape != (len(self.layout.state_names),) or not np.isfinite(state).all():
             raise OtilError(f"a state is {len(self.layout.state_names)} finite numbers")
-        self.poser.pose(self.data, self.layout.readings_of(state))
+        with self._linkages.following(self.data):
+            self.poser.pose(self.data, self.layout.readings_of(state))
         if self.cameras:
             self.cameras.pose(state)
         self.data.qvel[:] = 0
         self.rest()
 
     def settle(self, commands: list[tuple[Channel, Any]]) -> None:
-        """After `pose`: put commands in force, and let linkages and grasped objects take seat."""
+        """After `pose`: put commands in force, and let a grasped object take its seat."""
         model, data = self.model, self.data
         for channel, message in commands:
             self.drives[self._numbers[id(channel)]].assume(data, message, self.time)
@@ -207,12 +212,16 @@ class World:
             set_time(message.header.stamp, now)
         return messages + self.cameras.sense(now) if self.cameras else messages
 
+    @property
+    def _controllers(self) -> list[Actuators | Drive]:
+        return [self.actuators, *self.drives]
+
     def snapshot(self) -> Snapshot:
         physics = np.empty(mujoco.mj_stateSize(self.model, _STATE))
         mujoco.mj_getState(self.model, self.data, physics, _STATE)
         controllers = [
             {name: copy.copy(getattr(each, name)) for name in each.state}
-            for each in (self.actuators, *self.drives)
+            for each in self._controllers
         ]
         variation = self.variation
         noise = variation.rng.bit_generator.state
@@ -223,7 +232,7 @@ class World:
         model, data = self.model, self.data
         self.variation.apply(snapshot.dynamics, data)
         self.variation.rng.bit_generator.state = snapshot.noise
-        for each, saved in zip((self.actuators, *self.drives), snapshot.controllers, strict=True):
+        for each, saved in zip(self._controllers, snapshot.controllers, strict=True):
             vars(each).update({name: copy.copy(value) for name, value in saved.items()})
         mujoco.mj_setState(model, data, snapshot.physics, _STATE)
         mujoco.mj_forward(model, data)

@@ -6,6 +6,7 @@ from support import ARRAY, JOINT_STATE, layout_of
 
 from otil_ros.errors import OtilError
 from otil_ros.sim.env import SimEnv
+from otil_ros.sim.world import World
 
 MODEL = """
 <mujoco>
@@ -97,3 +98,23 @@ def test_a_start_moves_the_joints_that_are_tied_to_it(tmp_path):
 def test_a_joint_that_cannot_be_commanded_is_named(tmp_path, actuators, cause):
     with pytest.raises(OtilError, match=cause):
         env_of(tmp_path, actuators, "position")
+
+
+def test_a_closed_linkage_follows_the_joint_that_is_placed(tmp_path):
+    bar = '<geom type="capsule" size="0.01" contype="0" fromto="0 0 0 {}"/>'
+    up, across = bar.format("0 0 0.1"), bar.format("0.1 0 0")
+    (tmp_path / "m.xml").write_text(f"""
+    <mujoco><compiler angle="radian"/>
+      <default><joint axis="0 1 0" armature="0.001" damping="0.001"/></default>
+      <worldbody>
+        <body><joint name="crank"/>{up}<body name="top" pos="0 0 0.1"><joint/>{across}</body></body>
+        <body name="rocker" pos="0.1 0 0"><joint/>{up}</body>
+      </worldbody>
+      <equality><connect body1="rocker" body2="top" anchor="0 0 0.1"/></equality>
+    </mujoco>""")
+    state = {"topic": "s", "type": JOINT_STATE, "joints": ["crank"]}
+    sim = {"model": str(tmp_path / "m.xml"), "start": {"crank": 0.8}}
+    world = World(layout_of({"name": "r", "rate": 5, "horizon": 9, "state": [state], "sim": sim}))
+    assert world.data.qpos == pytest.approx([0.8, -0.8, 0.8], abs=0.01)
+    world.pose([-0.6])
+    assert world.data.qpos == pytest.approx([-0.6, 0.6, -0.6], abs=0.01)
