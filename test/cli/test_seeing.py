@@ -36,7 +36,7 @@ from otil_ros.sim.operator import scripted_episode
 @pytest.mark.parametrize(
     ("bag", "states", "actions", "seconds"),
     [
-        ("neato-drive-v4", 6, 2, 24.5),
+        ("neato-drive-v4", 30, 2, 24.5),
         ("turtlesim-jazzy", 4, 2, 15.5),
         ("rover-arm-mcap", 10, 0, 87.4),
         ("odom-renamed-file", 6, 0, 35.6),
