@@ -30,13 +30,11 @@ def is_motionless(episode: Episode, layout: Layout | None) -> bool:
 def slight_takes(episodes: list[Episode], layout: Layout) -> set[int]:
     """Those that hardly move, beside the rest: a slip of the hand, or a false start."""
     poses = layout.state_is_pose
-    reaches = np.array(
-        [
-            np.append(
-                np.ptp([*e.states[:, poses], e.next_states[-1, poses]], 0), np.ptp(e.actions, 0)
-            )
-            for e in episodes
-        ]
+    if len(episodes) < 2:
+        return set()
+    paths = [np.vstack([e.states[:1], e.next_states])[:, poses] for e in episodes]
+    reaches = np.hstack(
+        [[np.ptp(p, axis=0) for p in paths], [np.ptp(e.actions, axis=0) for e in episodes]]
     )
     usual = np.quantile(reaches, 0.6, axis=0, method="higher")
     telling = usual > 0.02 * usual.max()

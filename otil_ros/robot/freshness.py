@@ -34,10 +34,15 @@ class Freshness:
         self._always = np.fmin(self.max_age, FRESH_FOR[0])
         self._timeout = layout.per_action("timeout", np.inf)
         self._timeout[layout.is_position] = np.inf
+        self._fresh_at = np.nan
         self.last = self._heard[0]
         """When each reading came."""
 
     def hear(self, places: Indices, times: Sequence[float]) -> None:
+        """`times` are those of up to HISTORY messages, oldest first."""
+        if len(times) == HISTORY:
+            self._heard.T[places] = times[::-1]
+            return
         heard = self._heard.take(places, axis=1)
         heard[len(times) :] = heard[: HISTORY - len(times)]
         heard.T[:, : len(times)] = times[::-1]
@@ -45,8 +50,11 @@ class Freshness:
 
     def stale(self, now: float) -> Mask | None:
         """The sensed readings that are too old, or have not come. None if all are fresh."""
+        if now == self._fresh_at:
+            return None
         age = now - self.last[: self._sensed]
         if (age <= self._always).all():
+            self._fresh_at = now
             return None
         gaps = -np.diff(self._heard[:, : self._sensed], axis=0)
         count = (~np.isnan(gaps)).sum(axis=0)
@@ -70,7 +78,7 @@ class Freshness:
         return now - self.last[self._sensed :] <= self._timeout
 
     def void(self, places: Indices) -> None:
-        self._heard[:, places] = np.nan
+        self._heard[:, places] = self._fresh_at = np.nan
 
     def forget(self) -> None:
         lasts = np.append(np.isinf(self.max_age) | self._goals(), np.isinf(self._timeout))

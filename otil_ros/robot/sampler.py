@@ -1,5 +1,6 @@
 """Turns messages, whenever they come, into one step per tick."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -207,8 +208,7 @@ class Sampler:
         """The command in force. With none, it is the one that would leave the robot at rest."""
         layout = self.layout
         self._advance(now)
-        held = self.in_force(now)
-        if held.all():
+        if not layout.action or (held := self.in_force(now)).all():
             return self.readings[layout.sensed :].copy()
         rest = layout.holding(layout.positions(self.readings, np.nan))
         return np.where(held, self.readings[layout.sensed :], rest)
@@ -224,7 +224,7 @@ class Sampler:
         self._open = None if self.problem(now) else self.layout.state_of(self.readings)
         if state is None or self._open is None:
             return None
-        if np.isnan(action).any():
+        if math.isnan(sum(action.tolist())):
             action = np.where(np.isnan(action), self.assumed, action)
             if np.isnan(action).any():
                 return None
