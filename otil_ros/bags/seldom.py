@@ -102,15 +102,21 @@ class Silences:
         if (is_quiet := self._is_left_alone(group, 0, first - PAUSE / 2)) is not None:
             return is_quiet
         times = feed.times[[at for at, _ in feed.giving(group[0], feed.heard)]]
-        return bool(np.diff(times, append=self._end).max() > max(PAUSE / 2, 4 * feed.period))
+        gaps = np.diff(times, append=self._end)
+        silent = gaps[gaps > max(PAUSE / 2, 4 * feed.period)].sum()
+        # A tracker may be lost at either end too, but is not silent for most of a take.
+        return bool(silent and (self._is_gripper(feed, group) or first + silent > self._end / 2))
+
+    def _is_gripper(self, feed: Feed, group: Indices) -> bool:
+        readings = [self._layout.coordinates[place] for place in group]
+        is_small = len({each.joint or each.label for each in readings}) <= FINGERS
+        is_apart = feed is not self._busiest or len(group) < len(self._own(feed))
+        return is_small and is_apart and all(c.joint or c.kind is Kind.OTHER for c in readings)
 
     def _has_stopped(self, feed: Feed, group: Indices, now: float) -> bool:
         """Whether it is a gripper that was told nothing more."""
-        readings = [self._layout.coordinates[place] for place in group]
-        is_small = len({each.joint or each.label for each in readings}) <= FINGERS
-        is_gripper = is_small and all(each.joint or each.kind is Kind.OTHER for each in readings)
-        is_apart = feed is not self._busiest or len(group) < len(self._own(feed))
-        return is_gripper and is_apart and self._is_left_alone(group, now, np.inf) is not False
+        is_gripper = self._is_gripper(feed, group)
+        return is_gripper and self._is_left_alone(group, now, np.inf) is not False
 
     def _is_left_alone(self, group: Indices, start: float, end: float) -> bool | None:
         """Whether its position command stays the same over that time. None if it has none."""
