@@ -65,7 +65,8 @@ def operators_view(robot: Robot, whole: bool = False) -> Robot:
     preset = load_robot(PRESETS / f"{robot.sim.task}.yaml")
     assert preset.sim
     own = [spec for spec in robot.state if whole and spec not in preset.state]
-    sim = {"bodies": preset.sim.bodies | robot.sim.bodies} | ({} if whole else {"cameras": {}})
+    cameras = robot.sim.cameras if whole else {}
+    sim = {"bodies": preset.sim.bodies | robot.sim.bodies, "cameras": cameras}
     return robot.model_copy(
         update={"state": preset.state + own, "sim": robot.sim.model_copy(update=sim)}
     )
@@ -94,7 +95,8 @@ def scripted_episode(env: SimEnv, seed: int) -> tuple[Episode, bool]:
     if not env.success:
         raise OtilError("a scripted demo needs `success` in the robot file")
     state, _ = env.reset(seed=seed)
-    attempt, steps, failed = Attempt(env, seed), [], False
+    attempt, failed = Attempt(env, seed), False
+    steps: list[Transition] = []
     while len(steps) < env.layout.robot.steps and not failed:
         next_state, _, failed, _, info = env.step(attempt.act())
         steps.append(Transition(state, info["command"], next_state))
