@@ -18,6 +18,8 @@ from otil_ros.robot.shorthand import GRIPPER
 from otil_ros.robot.spec import ActionSpec
 from otil_ros.ros.base import OtilNode
 from otil_ros.ros.interfaces import ros_class
+from otil_ros.ros.sources import SIMULATOR
+from otil_ros.ros.subscriptions import publishers
 
 ANSWER_SECONDS = 1.0
 _STATUS = "action_msgs/msg/GoalStatusArray"
@@ -33,9 +35,14 @@ def action_servers(node: Any) -> dict[str, str]:
 
 
 def is_simulated(node: OtilNode, spec: ActionSpec) -> bool:
-    """Our simulator obeys the topic on which goals are published, and serves no action."""
-    ends = node.get_subscriptions_info_by_topic(node.resolve_topic_name(spec.topic))
-    return any(end.node_name == "sim_node" for end in ends)
+    """Our simulator obeys the topic on which goals are published, and serves no action.
+
+    If the gripper's own joint is simulated, a server of that name is some real gripper's.
+    """
+    ends = list(node.get_subscriptions_info_by_topic(node.resolve_topic_name(spec.topic)))
+    for state in node.robot.state:
+        ends += publishers(node, state.topic) if spec.joints[0] in state.joints else []
+    return any(end.node_name == SIMULATOR for end in ends)
 
 
 def server_problem(node: OtilNode, spec: ActionSpec) -> str | None:
