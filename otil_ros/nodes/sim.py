@@ -16,7 +16,7 @@ from otil_ros.robot.spec import StateSpec
 from otil_ros.ros.base import OtilNode, run
 from otil_ros.ros.domain import current_domain, export_line, is_isolated, isolate
 from otil_ros.ros.simulated import GripperServer, tf_publisher
-from otil_ros.sim.success import Success
+from otil_ros.sim.success import Success, success_of
 from otil_ros.sim.viewer import Viewer
 from otil_ros.sim.world import World
 
@@ -41,7 +41,7 @@ class SimNode(OtilNode):
         self._world = World(layout)
         self._rng = np.random.default_rng(abs(self.setting("seed", int)))
         self._world.reset(self._rng)
-        success, world = self.robot.success, self._world
+        success, world = success_of(self.robot), self._world
         self._success = Success(success, world.model, world.data) if success else None
         speed, owns_clock = self.setting("speed", float), self.setting("publish_clock", bool)
         if not 0 < speed <= FASTEST / 2 or (speed != 1 and not owns_clock):

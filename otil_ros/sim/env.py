@@ -13,7 +13,7 @@ from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 from otil_ros.sim.observation import Observation
-from otil_ros.sim.success import Success
+from otil_ros.sim.success import Success, success_of
 from otil_ros.sim.variation import Fit
 from otil_ros.sim.world import World
 
@@ -34,7 +34,7 @@ class SimEnv(gym.Env[Floats, Floats]):
         self.world = World(layout, fit)
         self.guard = Guard(layout)
         self.model, self.data = self.world.model, self.world.data
-        success = layout.robot.success
+        success = success_of(layout.robot)
         self.success = Success(success, self.model, self.data) if success else None
         self._observation = Observation(layout)
         self.observation_space = self._observation.space

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from otil_ros.errors import OtilError
+from otil_ros.robot.file import PRESETS, load_robot
+from otil_ros.robot.spec import Robot
 from otil_ros.robot.success_spec import NearSpec, SuccessSpec
 
 Condition = Callable[[], bool]
@@ -135,3 +137,11 @@ _PARTS: dict[str, Callable[[mujoco.MjModel, mujoco.MjData, int], float]] = {
     "tilt": lambda _, data, body: math.acos(min(max(data.xmat[body, 8], -1), 1)),
     "speed": _speed,
 }
+
+
+def success_of(robot: Robot) -> SuccessSpec | None:
+    """The file's own `success`, or else that of the built-in task that it names."""
+    presets = {path.stem: path for path in PRESETS.glob("*.yaml")}
+    if robot.success or not robot.sim or robot.sim.task not in presets:
+        return robot.success
+    return load_robot(presets[robot.sim.task]).success

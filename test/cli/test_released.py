@@ -41,7 +41,8 @@ def test_a_run_gives_its_commands_and_all_its_experience(project, name, steps):
 def test_the_bags_are_scored_and_the_runs_evaluated(project, otil):
     scores = otil("score", project / "demos", *GIVEN)["episodes"]
     assert [score["wasserstein"] for score in scores] == [0, 0, 0]
-    assert len(otil("eval", project / "tuned", "--episodes", 1)["returns"]) == 1
+    figures = otil("eval", project / "tuned", "--episodes", 1)
+    assert {figures["success_rate"], figures["start"]["success_rate"]} <= {0, 1}
 
 
 @pytest.mark.parametrize("fill", [b"\0", b"\xff"])
