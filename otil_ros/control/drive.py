@@ -243,6 +243,9 @@ class Drive(ABC):
             self.driving, self._pulses_left = False, STOPS + 1
             self._repeat_stop()
 
+    def close(self) -> None:
+        self.stop()
+
     @property
     def silent(self) -> bool:
         """Whether our last stop is well on its way, so that it cannot undo a reset."""

@@ -45,7 +45,7 @@ class FollowWatch:
 
     def begin(self, now: float, command: Floats) -> None:
         """We take the robot, with `command` in force. A push that was cut short may go on."""
-        self._has_followed = self._has_followed and self._waited.any() and not self.fault()
+        self._has_followed &= bool(self._waited.any()) and not self.fault()
         self._start = command[self.feedback.commands]
         self._seen = self._changed = now
         self._settle(now, self._start)

@@ -4,6 +4,7 @@ import math
 import time
 from typing import Any
 
+from otil_ros.robot.shorthand import TF
 from otil_ros.ros.base import OtilNode
 
 SIMULATOR = "sim_node"
@@ -31,7 +32,9 @@ class Sources:
     def __init__(self, node: OtilNode, simulated: bool) -> None:
         self._node, self.simulated = node, simulated
         specs = [spec for spec in node.robot.state if spec.max_age != math.inf]
-        self._topics = sorted({node.resolve_topic_name(spec.topic) for spec in specs})
+        names = [spec.topic for spec in specs]
+        names += [spec.source.topic for spec in specs if spec.source and spec.source.type != TF]
+        self._topics = sorted(set(map(node.resolve_topic_name, names)))
         self._ends: dict[str, list[Any]] = {topic: [] for topic in self._topics}
         self._simulated_topics: set[str] = set()
         self._identities: frozenset[bytes] = frozenset()
