@@ -30,7 +30,7 @@ REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
 class DemoNode(OtilNode):
     """Plays the person: it starts nodes, calls their services and teleoperates."""
 
-    def __init__(self, robot: str, logs: Path) -> None:
+    def __init__(self, robot: str, logs: Path, camera: bool = False) -> None:
         super().__init__("operator", **embedded(robot=robot, use_sim_time=True))
         self.get_logger().set_level(LoggingSeverity.ERROR)
         self._task, self._file, self._logs = task_of(self.robot), robot, logs
