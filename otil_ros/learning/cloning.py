@@ -18,6 +18,7 @@ from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import Network
 from otil_ros.policy.units import Units
 from otil_ros.rewards.objective import Objective
+from otil_ros.rewards.ordered import ENOUGH_DEMOS
 
 FEW_DECISIONS, MOST_POINTS = 1500, 2000
 REST = 3  # Decisions.
@@ -36,19 +37,27 @@ def fit_clone(
     is_few = len(inputs) <= FEW_DECISIONS * period
     if is_few if settings.kernel is None else settings.kernel:
         played = period * (settings.replan + 1) * len(units.span)
-        return _fit_kernel(inputs, chunks[:, :played], units, settings), 1
+        # The fewer the demos, the likelier that a state off them is right.
+        spring = settings.spring * min((len(objective.recorded) - 1) / (ENOUGH_DEMOS - 1), 1)
+        return _fit_kernel(inputs, chunks[:, :played], units, spring, settings), 1
     return _fit_network(inputs, chunks, settings, device), settings.ways
 
 
-def _fit_kernel(inputs: Floats, chunks: Floats, units: Units, settings: Settings) -> Kernel:
+def _fit_kernel(
+    inputs: Floats, chunks: Floats, units: Units, spring: float, settings: Settings
+) -> Kernel:
     stride, state = math.ceil(len(inputs) / MOST_POINTS), len(units.mean)
     rates = np.zeros((2, units.width))
     rates[0, :state] = 1 / (settings.reach * math.sqrt(state))
     rates[1, state : state + 1] = 1 / settings.phase_reach
-    kernel = Kernel(inputs[::stride], np.empty(0), rates)
+    # Away from the demos, a step leads back to them, so that small errors do not add up.
+    back = -spring * units.scale[:, None] * units.anchors / (units.span * units.spread)
+    slopes = np.tile(back, chunks.shape[1] // len(units.span))
+    slopes = np.pad(slopes, ((0, units.width - state), (1, 0)))
+    kernel = Kernel(inputs[::stride], np.empty(0), rates, slopes)
     gram = kernel.similarity(kernel.points) + settings.ridge * np.eye(len(kernel.points))
     outputs = np.pad(chunks[::stride], ((0, 0), (1, 0)))  # The one way is certain.
-    return replace(kernel, weights=solve(gram, outputs, assume_a="pos"))
+    return replace(kernel, weights=solve(gram, outputs - kernel.points @ slopes, assume_a="pos"))
 
 
 def _fit_network(inputs: Floats, chunks: Floats, settings: Settings, device: str) -> Network:

@@ -22,6 +22,7 @@ class Settings(Section):
     reach: Positive = 5.0  # The kernel's length, in deviations of each coordinate of the state,
     phase_reach: Positive = 0.12  # and as a share of the phases.
     ridge: Positive = 0.01  # The share of the demos' actions that it takes for noise.
+    spring: Share = 0.25  # How much of a joint's distance from the demos it takes back.
     ways: Annotated[int, Field(ge=1, le=16)] = 4  # The network's different chunks for one state.
     jitter: NonNegative = 0.02  # Noise on its inputs, in the demos' deviations.
     clone_updates: PositiveInt | None = None  # By default, in proportion to the demos.

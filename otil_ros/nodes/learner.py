@@ -37,7 +37,6 @@ class LearnerNode(OtilNode):
 
     def __init__(self) -> None:
         super().__init__("learner_node")
-        os.nice(10)  # On the robot's own computer, the bridge goes first.
         layout, algo = Layout(self.robot), self.setting("algo", str)
         namespaces = ros_names(self.setting("robots", str), "robots") or [""]
         self._goal = 0 if algo == "bc" else self.setting("steps", int)
@@ -68,6 +67,9 @@ class LearnerNode(OtilNode):
     def request(self, policy: Policy, episodes: int, longest: int, most: int) -> None:
         for robot in self._robots:
             robot.send(replace(policy, version=self._id * _VERSIONS + policy.version))
+
+        # Now that the robot has a policy, its bridge goes first on a computer that they share.
+        os.nice(max(10 - os.nice(0), 0))
 
     def collect(self) -> list[Episode]:
         self.spin_for(0.02)

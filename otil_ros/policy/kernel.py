@@ -8,6 +8,8 @@ import numpy as np
 
 from otil_ros.arrays import Floats
 
+KEYS = ("points", "weights", "rates", "slopes")
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -23,6 +25,8 @@ class Kernel:
     """(examples, outputs)."""
     rates: Floats
     """(2, inputs): 1 over the length along each input, in each of the two kernels."""
+    slopes: Floats
+    """(inputs, outputs): the prior mean, which is what holds far from the points."""
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats, Floats]:
@@ -37,7 +41,7 @@ class Kernel:
         return (1 + r + squares / 3) * np.exp(-r - lags)
 
     def __call__(self, inputs: Floats) -> Floats:
-        return self.similarity(inputs) @ self.weights
+        return self.similarity(inputs) @ self.weights + inputs @ self.slopes
 
     def arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        return {prefix + name: getattr(self, name) for name in ("points", "weights", "rates")}
+        return {prefix + name: getattr(self, name) for name in KEYS}

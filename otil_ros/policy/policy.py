@@ -8,7 +8,7 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
 from otil_ros.packing import UNCHECKED_FORMAT, pack, require_plausible_weights, unpack
-from otil_ros.policy.kernel import Kernel
+from otil_ros.policy.kernel import KEYS, Kernel
 from otil_ros.policy.network import Network, read_layers
 from otil_ros.policy.units import Units
 from otil_ros.rewards.phases import Phases
@@ -159,7 +159,7 @@ class Policy:
 
 def _clone(arrays: dict[str, np.ndarray]) -> Network | Kernel | None:
     if "clone.points" in arrays:
-        return Kernel(*(arrays[f"clone.{name}"] for name in ("points", "weights", "rates")))
+        return Kernel(*(arrays[f"clone.{name}"] for name in KEYS))
     layers = read_layers(arrays, "clone.")
     return Network(layers, skips=True) if layers else None
 

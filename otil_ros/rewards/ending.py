@@ -5,19 +5,17 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.rewards.phases import metrics
 
-DEVIATIONS = 3.0  # Of the demos' last states, within which each coordinate must end,
-SLACK = 0.75  # plus this share of its floor.
+DEVIATIONS = 3.0  # Of the demos' last states, within which each coordinate must end.
 TOGETHER = 5.0  # Deviations from where the other coordinates say that it should be.
 
 
 class Ending:
-    """`states` are the demos' last, (demos, state)."""
+    """`states` are the demos' last, (demos, state). `doubt` widens what counts as their end."""
 
-    def __init__(self, states: Floats, floors: Floats) -> None:
+    def __init__(self, states: Floats, floors: Floats, doubt: float) -> None:
         self._centre = states.mean(axis=0)
-        # A few demos show too little of the spread, so their floor counts for more.
-        self._room = DEVIATIONS * states.std(axis=0) + (SLACK + 2 / len(states)) * floors
-        (self._scale,), (self._basis,) = metrics(states[:, None], floors)
+        self._room = doubt * (DEVIATIONS * states.std(axis=0) + floors)
+        (self._scale,), (self._basis,) = metrics(states[:, None], doubt * floors)
         self._residual = TOGETHER * np.sqrt(1 - np.square(self._basis).sum(axis=0))
 
     def offset(self, states: Floats) -> Floats:

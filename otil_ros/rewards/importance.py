@@ -1,5 +1,7 @@
 """Works out from the demos which coordinates matter, and whether the task has an end."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from otil_ros.arrays import Floats, Mask
@@ -16,7 +18,19 @@ RESTING = 0.1  # The share of its usual speed below which a demo has come to res
 def floors(demos: Demos, paths: list[Floats], scale: Floats, min_scale: float) -> Floats:
     """For each coordinate of the atoms, the least gap that counts as a deviation."""
     shares = np.where(_is_own(demos)[: len(scale)], OWN, WORLD)
-    return np.hypot(np.maximum(shares * scale, 0.4 * min_scale), noise(paths))
+    return np.hypot(np.maximum(shares * _isotropic(demos, scale), 0.4 * min_scale), noise(paths))
+
+
+def _isotropic(demos: Demos, scale: Floats) -> Floats:
+    """The axes of one point share a scale, since a centimetre matters alike along each."""
+    points: defaultdict[object, list[int]] = defaultdict(list)
+    for at, each in enumerate(demos.layout.state_coordinates if demos.layout else []):
+        if each.vector and each.kind is Kind.POSITION and scale[at] != 1:  # 1 marks a constant.
+            points[each.topic, each.vector].append(at)
+    shared = scale.copy()
+    for axes in points.values():
+        shared[axes] = np.sqrt(np.mean(scale[axes] ** 2))
+    return shared
 
 
 def noise(paths: list[Floats]) -> Floats:

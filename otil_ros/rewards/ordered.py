@@ -14,6 +14,7 @@ from otil_ros.rewards.phases import Progress, align, metrics
 
 MOST_ATOMS = 1000  # Of each demo. In a longer one, an atom stands for several steps.
 ORDER = 8.0  # The distance from the first phase to the last, beside a deviation in each coordinate.
+ENOUGH_DEMOS = 10
 LATE = 0.85  # The share of the phases after which an episode can have finished.
 
 
@@ -43,8 +44,11 @@ class Ordered:
         capacity: bool = True,
         subsample: int = 1,
     ) -> None:
+        # A few demos show too little of how the task varies.
+        doubt = float(np.clip(math.sqrt(ENOUGH_DEMOS / len(paths)), 1, 2))
+        self._ending = Ending(np.array([path[-1, :width] for path in paths]), floors[:width], doubt)
+        floors = doubt * floors
         self.phases, aligned = align(paths, floors, width)
-        self._ending = Ending(aligned[:, -1, :width], floors[:width])
         self._scales, self._bases = map(np.ascontiguousarray, metrics(aligned, floors))
         self._width, self._horizon, self._alpha, self._beta = width, horizon, alpha, beta
         self._fills = capacity
