@@ -89,6 +89,3 @@ class SimEnv(gym.Env[Floats, Floats]):
         for channel, message in self.world.sense(self.world.time):
             self.sampler.hear(channel.signal.spec.key, message, self.world.time)
         return self._observation(self.layout.state_of(self.sampler.readings))
-
-
-RobotEnv = SimEnv
