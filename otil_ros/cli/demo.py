@@ -18,6 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=path, metavar="DIR", help="a new folder (default: under runs/)"
     )
+    parser.add_argument(
+        "--camera", action="store_true", help="pick or push from simulated cameras, with no poses"
+    )
     parser.add_argument("--num-demos", type=count, default=10, metavar="N")
     parser.add_argument("--steps", type=count, help="default: until it has converged")
     parser.add_argument("--seed", type=seed, default=0)
@@ -32,12 +35,14 @@ def run(args: argparse.Namespace) -> None:
     from otil_ros.report.paths import plot_run
     from otil_ros.robot.file import load_robot
     from otil_ros.runs.run import Run, claim_folder
+    from otil_ros.sim.observation import prepare_evaluation
     from otil_ros.sim.rollout import evaluate
     from otil_ros.sim.target import RobotTarget
 
-    robot = load_robot(args.robot)
+    name = f"{args.robot}-camera" if args.camera else args.robot
+    robot = load_robot(name)
     folder = (args.out or Path("runs", time.strftime("demo-%Y%m%d-%H%M%S"))).absolute()
-    bags, trained, logs, plot = (folder / name for name in ("demos", "run", "logs", "result.png"))
+    bags, trained, logs, plot = (folder / each for each in ("demos", "run", "logs", "result.png"))
     claim_folder(folder)
     logs.mkdir()
 
@@ -47,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     )
     tell("2/5 A scripted operator teleoperates it, and the recorder saves bags")
     with (
-        DemoNode(args.robot, logs) as person,
+        DemoNode(name, logs) as person,
         tqdm(total=args.num_demos, unit="demo", desc="Recording") as bar,
     ):
         person.record(bags, args.num_demos, args.seed, bar.update)
@@ -59,13 +64,14 @@ def run(args: argparse.Namespace) -> None:
     tell(train.train(target, demos, trained, Plan(seed=args.seed), args.steps).verdict)
 
     tell("4/5 The bridge drives the robot over ROS, and the reward node scores each step")
-    with DemoNode(args.robot, logs) as person:
+    with DemoNode(name, logs) as person:
         episodes = person.drive(
             trained, bags, LIVE_EPISODES, args.seed + FIRST_START, _tell_episode
         )
 
     tell(f"5/5 Evaluating on {STARTS} unseen starts")
     run = Run(trained)
+    tell(*prepare_evaluation(target.env))
     policy, clone = (
         evaluate(target.env, each, STARTS, FIRST_START) for each in (run.policy(), run.policy(0))
     )

@@ -4,7 +4,7 @@ import argparse
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from otil_ros.cli.common import ROBOT_HELP, count, path, result, seed
+from otil_ros.cli.common import ROBOT_HELP, count, path, result, seed, tell
 from otil_ros.errors import OtilError
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def _ours(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
     from otil_ros.robot.file import load_robot
     from otil_ros.robot.layout import Layout
     from otil_ros.runs.run import Run
+    from otil_ros.sim.observation import prepare_evaluation
     from otil_ros.sim.rollout import evaluate
     from otil_ros.sim.target import RobotTarget, target_of
 
@@ -54,12 +55,12 @@ def _ours(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
         policies.append(("start", "Before fine-tuning", trained.policy(0)))
     elif about["settings"]["clone"]:
         policies.append(("behaviour_cloning", "Behaviour cloning", trained.policy(0)))
-    # A robot's cameras are rendered here, where training only projects what they would see.
-    encoder = policies[0][2].encoder if "env" in about else None
+    encoder = policies[0][2].encoder
     target = (
         RobotTarget(Layout(load_robot(args.robot))) if args.robot else target_of(about, encoder)
     )
     policies[0][2].require(target.signature)
+    tell(*prepare_evaluation(target.env))
     with _shown(target.env, args) as env:
         return [(k, n, evaluate(env, each, args.episodes, args.seed)) for k, n, each in policies]
 

@@ -41,7 +41,11 @@ def fitted(
     fit = fit_simulator(target.layout, [*demos.episodes, *driven])
     for line in describe(fit):
         tell(line)
-    return replace(target, fit=fit)
+    target = replace(target, fit=fit)
+    if target.encoder:  # This places the cameras, once, before the simulator's process starts.
+        for line in target.env.get_wrapper_attr("world").cameras.notes:
+            tell(line)
+    return target
 
 
 def _earlier(folder: Path, plan: Plan) -> list[Run]:

@@ -34,3 +34,10 @@ class Observation:
 
         images = {key: decode(camera.latest).copy() for key, camera in self._cameras.items()}
         return {"state": state[self._kept], **images}
+
+
+def prepare_evaluation(env: gym.Env[Any, Any]) -> list[str]:
+    """Training only projects keypoints. From now on, render if that can work; and say which."""
+    world = getattr(env, "world", None)
+    is_projected = world and world.cameras and not world.cameras.renders
+    return [world.cameras.render_if_alike()] if world and is_projected else []

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from otil_ros.arrays import Floats
 from otil_ros.sim.adjustment import adjust
 from otil_ros.sim.outline import Evidence, place_by_outline
 from otil_ros.sim.projection import Pinhole, Thing, robot_geoms, things
