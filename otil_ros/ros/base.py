@@ -111,10 +111,7 @@ class OtilNode(Node):
             try:
                 callback(data)
             except OtilError as error:
-                text = str(error)
-                self.warn_once(
-                    text if topic in text else f"a message on {topic} is unusable: {text}"
-                )
+                self.warn_unusable(topic, error)
 
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(
@@ -141,6 +138,10 @@ class OtilNode(Node):
             return response
 
         self.create_service(Trigger, name, answer)
+
+    def warn_unusable(self, topic: str, error: OtilError) -> None:
+        text = str(error)
+        self.warn_once(text if topic in text else f"a message on {topic} is unusable: {text}")
 
     def warn_once(self, text: str) -> None:
         if text not in self._said and len(self._said) < 1000:

@@ -16,6 +16,7 @@ from otil_ros.robot.clock import ClockWatch
 from otil_ros.robot.conflict import ConflictWatch
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
+from otil_ros.robot.signals.joints import seconds_of
 from otil_ros.ros.base import OtilNode
 from otil_ros.ros.causes import Cause, Finding
 from otil_ros.ros.frames import Frames
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from otil_ros.ros.cameras import CameraFeed
 
 DISCOVERY = 4.0  # Seconds for the graph to appear. DDS repeats a lost announcement after three.
+CLOCK_LAG = 5.0  # Simulated seconds by which a message may overtake /clock.
 
 
 class Listener:
@@ -62,7 +64,7 @@ class Listener:
         self._last_poll = node.now(), time.time()
         self._polled = list(self.signals) if polled else []
         for key, signal in self.signals.items():
-            hear = None if polled else partial(self._hear, key)
+            hear = None if polled else partial(self._catch_up, key)
             self.follow(signal.spec.topic, signal.spec.type, hear, key in latched)
         self.frames = Frames(node, layout.robot, self._hear)
         self.cameras: CameraFeed | None = None
@@ -87,6 +89,14 @@ class Listener:
         subscription = Subscription(self._node, topic, kind, callback, self._depth, latched)
         self._subscriptions[topic.lstrip("/")] = subscription
 
+    def _catch_up(self, key: str, first: bytes) -> None:
+        """Hear all that waits. The executor gives one message a round, and may fall behind."""
+        for data in (first, *(data for data, _ in self._subscriptions[key].take())):
+            try:
+                self._hear(key, data)
+            except OtilError as error:
+                self._node.warn_unusable(self.signals[key].spec.topic, error)
+
     def _hear(self, key: str, data: bytes) -> None:
         now = self.now()
         self._counts[key] += 1
@@ -95,8 +105,10 @@ class Listener:
             places = self.sampler.hear(key, message := self.signals[key].kind.decode(data), now)
             self._unusable.remove(key)
             if key in self.stamps and len(places) and hasattr(message, "header"):
-                stamp = message.header.stamp
-                self.stamps[key].hear(stamp.sec + stamp.nanosec / 1e9, now, places.tobytes())
+                stamp = seconds_of(message.header.stamp)
+                if self._node.simulated_time and 0 < stamp - now < CLOCK_LAG:
+                    stamp = now
+                self.stamps[key].hear(stamp, now, places.tobytes())
             if len(self._subscriptions[key].offers) > 1 and key in self._conflicts:
                 self._conflicts[key].hear(places, self.sampler.readings, time.monotonic())
         finally:
