@@ -169,11 +169,3 @@ def _from_format_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     anchors = np.arange(len(arrays["mean"]))[:, None] == arrays["anchors"]
     added = {"anchors": anchors, "spread": np.ones_like(arrays["span"])}
     return {name: array.astype(np.float64) for name, array in (arrays | added).items()}
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Player":
-        raise AttributeError(name)
-    from otil_ros.policy.player import Player
-
-    return Player

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from otil_ros.errors import OtilError
-from otil_ros.policy.policy import Player
+from otil_ros.policy.player import Player
 from otil_ros.runs.run import Run
 
 GIVEN = ["--robot", "robot.yaml", "--demos", "demos"]
