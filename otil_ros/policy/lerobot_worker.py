@@ -7,6 +7,7 @@ clears the policy's queues. An answer that starts with `ERROR` is the last.
 """
 
 import json
+import os
 import sys
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -46,6 +47,7 @@ def serve(connection: Connection, checkpoint: str, task: str) -> None:
 
 
 def main() -> None:
+    os.nice(5)  # Torch takes every core, and the control tick comes first.
     with Connection(int(sys.argv[1])) as connection:
         try:
             serve(connection, *sys.argv[2:])

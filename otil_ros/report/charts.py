@@ -80,14 +80,13 @@ def starts(
     """Each array has a row for a start, with a column for each of the one or two `shown`."""
     with drawing(6.5, 3.6) as figure:
         axes = figure.subplots()
-        for level, (points, label, look) in enumerate(
-            (
-                (demos, "demos", {"marker": "*", "color": "black", "s": 70}),
-                (good, "as the demos do", {"color": GOOD, "alpha": 0.5, "s": 16}),
-                (bad, "failed", {"marker": "x", "color": BAD}),
-                (more, "record here", {"facecolors": "none", "edgecolors": USUAL, "s": 220}),
-            )
-        ):
+        kinds: list[tuple[Floats, str, Any]] = [
+            (demos, "demos", {"marker": "*", "color": "black", "s": 70}),
+            (good, "as the demos do", {"color": GOOD, "alpha": 0.5, "s": 16}),
+            (bad, "failed", {"marker": "x", "color": BAD}),
+            (more, "record here", {"facecolors": "none", "edgecolors": USUAL, "s": 220}),
+        ]
+        for level, (points, label, look) in enumerate(kinds):
             heights = points[:, 1] if len(shown) > 1 else np.full(len(points), min(level, 2))
             if len(points):
                 axes.scatter(points[:, 0], heights, label=label, **look)

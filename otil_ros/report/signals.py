@@ -2,13 +2,14 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
-from matplotlib.figure import FigureBase
+from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -29,7 +30,7 @@ def plot_signals(path: Path, demos: Demos, comparison: Comparison) -> None:
     drawn = np.linspace(0, count - 1, min(count, MOST_DEMOS)).astype(int).tolist()
     drawn = [number for number in drawn if number != odd] + [odd] * (odd is not None)
     colours = ["black" if number == odd else colour(number, count) for number in drawn]
-    tracks = []
+    tracks: list[tuple[Any, Floats]] = []
     for number in drawn:
         demo = demos.episodes[number]
         stride = math.ceil(len(demo) / MOST_POINTS)
@@ -52,7 +53,7 @@ def plot_signals(path: Path, demos: Demos, comparison: Comparison) -> None:
             for lines, dashes, alpha in zip(
                 _lines(quantity, tracks), ("solid", DASHES), (1, 0.6), strict=True
             ):
-                look = {"colors": colours, "linewidths": widths, "alpha": alpha}
+                look: Any = {"colors": colours, "linewidths": widths, "alpha": alpha}
                 axes.add_collection(LineCollection(lines, linestyles=[dashes], **look))
             axes.autoscale_view()
             axes.set_title(folded(quantity.title), y=1)
@@ -84,7 +85,7 @@ def _lines(
     return measured, commanded
 
 
-def _distances(figure: FigureBase, axes: Axes, comparison: Comparison) -> None:
+def _distances(figure: SubFigure, axes: Axes, comparison: Comparison) -> None:
     count = len(comparison.distances)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set_xlabel("demo")
@@ -100,7 +101,7 @@ def _distances(figure: FigureBase, axes: Axes, comparison: Comparison) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
-def _legend(figure: FigureBase, demos: Demos, odd: int | None, has_commands: bool) -> None:
+def _legend(figure: SubFigure, demos: Demos, odd: int | None, has_commands: bool) -> None:
     count, names = len(demos.episodes), demo_names(demos.episodes)
     entries = {
         folded(f"{number}: {names[number]}"): Line2D([], [], color=colour(number, count))
@@ -113,8 +114,9 @@ def _legend(figure: FigureBase, demos: Demos, odd: int | None, has_commands: boo
         entries["measured"] = Line2D([], [], color=PLAIN)
         entries["commanded"] = Line2D([], [], color=PLAIN, linestyle=DASHES)
     if count > MOST_COLOURS:
+        panels: Any = figure.axes
         shades = ScalarMappable(Normalize(0, count - 1), style.SHADES)
-        figure.colorbar(shades, ax=figure.axes, label="demo", aspect=50, pad=0.01)
+        figure.colorbar(shades, ax=panels, label="demo", aspect=50, pad=0.01)
     if entries:
         longest = max(len(line) for label in entries for line in label.splitlines())
         columns = max(int(figure.bbox.width / figure.dpi / (0.07 * longest + 0.7)), 1)

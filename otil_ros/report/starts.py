@@ -33,7 +33,8 @@ def varied(
             starts = starts_of([*others, *failures], [each])[:, 0]
             if starts.std() > max(VARIED * each.of(states).std(), 1e-9):
                 gaps = (starts[len(others) :] - starts.mean()) / starts.std()
-                found[each], marks[_point(own)] = own, marks.get(_point(own), 0) + gaps @ gaps
+                found[each] = own
+                marks[_point(own)] = marks.get(_point(own), 0) + float(gaps @ gaps)
     # A second camera is likely to ride on the arm, where its picture is nothing to go by.
     cameras = [own.topic for own in found.values() if own.kind is Kind.KEYPOINT]
     scene = [

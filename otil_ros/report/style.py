@@ -41,11 +41,11 @@ def save(figure: Figure, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def colour(demo: int, count: int) -> tuple[float, ...]:
+def colour(demo: int, count: int) -> tuple[float, float, float, float]:
     """Each of a few demos has its own colour, and many shade from first to last."""
     if count > MOST_COLOURS:
-        return tuple(colormaps[SHADES](demo / (count - 1)))
-    return tuple(colormaps["tab20"](2 * demo % 20 + demo // 10))
+        return colormaps[SHADES](demo / (count - 1))
+    return colormaps["tab20"](2 * demo % 20 + demo // 10)
 
 
 def trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:

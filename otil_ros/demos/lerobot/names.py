@@ -142,7 +142,7 @@ def find_cameras(
     offered: Sequence[str], topics: Sequence[str], renamed: Mapping[str, str]
 ) -> dict[str, str]:
     """The feature for each camera's topic: by a shared name, or as the only one on both sides."""
-    found = {}
+    found: dict[str, str] = {}
     for topic in topics:
         given = renamed.get(topic) or renamed.get(f"/{topic}")
         tiers = [[key for key in offered if given in (key, key.rpartition(".")[2])]]

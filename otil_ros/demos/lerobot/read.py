@@ -47,8 +47,9 @@ def read_lerobot(root: Path, robot: Robot | None) -> Iterator[tuple[Episode, Lay
             own = [each.topic == topic for each in layout.state_coordinates]
             states[:, own] = [camera.read(frame)[1] for frame in seen]
         actions = _commands(readings[:, layout.sensed :], steps, stride, layout)
-        episode = _trimmed(Episode(states[:-1], actions, states[1:]), layout)
-        yield replace(episode, name=f"{root}[{number}]", notes=(*notes, *episode.notes)), layout
+        episode = Episode(states[:-1], actions, states[1:], name=f"{root}[{number}]")
+        kept, trimming = trimmed(episode, layout)
+        yield replace(episode[kept], notes=(*notes, *trimming)), layout
         notes = []
 
 
@@ -66,11 +67,6 @@ def _commands(commands: Floats, steps: int, stride: float, layout: Layout) -> Fl
     held = _between(commands, np.ceil(ends - 1e-6))
     is_smooth = layout.is_position & [bool(each.joint) for each in layout.action_coordinates]
     return np.where(is_smooth, _between(commands, ends), held)
-
-
-def _trimmed(episode: Episode, layout: Layout) -> Episode:
-    kept, notes = trimmed(episode, layout)
-    return replace(episode[kept], notes=tuple(notes))
 
 
 def _unchanged(dataset: DataSet) -> Iterator[Episode]:

@@ -87,7 +87,7 @@ class Videos:
     def _episodes(self) -> dict[int, dict[str, Any]]:
         from pyarrow import parquet
 
-        rows = {}
+        rows: dict[int, dict[str, Any]] = {}
         for path in self._dataset.root.glob("meta/episodes/**/[!.]*.parquet"):
             with reading(path), parquet.ParquetFile(path) as file:
                 keys = [key for key in file.schema_arrow.names if key.startswith("videos/")]

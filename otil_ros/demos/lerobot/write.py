@@ -70,7 +70,8 @@ def _write(
     pixels: dict[str, list[Floats]] = {key: [] for key in cameras}
     for number, episode in enumerate(episodes):
         steps = np.arange(len(episode))
-        table = {key: part.astype(np.float32) for key, part in features.values(episode).items()}
+        values = features.values(episode)
+        table: dict[str, Any] = {key: part.astype(np.float32) for key, part in values.items()}
         table |= {
             "timestamp": (steps / fps).astype(np.float32),
             "frame_index": steps,
