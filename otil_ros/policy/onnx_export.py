@@ -144,7 +144,8 @@ def _kernel(g: _Graph, kernel: Kernel, inputs: str) -> str:
     lags = g("Abs", g("MatMul", gaps, exact(sharp)))
     series = g("Add", g("Mul", g("Add", g("Div", r, exact(3)), exact(1)), r), exact(1))
     similarity = g("Mul", series, g("Exp", g("Neg", g("Add", r, lags))))
-    return g("Cast", g("MatMul", similarity, exact(kernel.weights)), to=TensorProto.FLOAT)
+    fitted = g("Cast", g("MatMul", similarity, exact(kernel.weights)), to=TensorProto.FLOAT)
+    return g("Add", fitted, g("MatMul", inputs, kernel.slopes))
 
 
 def _network(g: _Graph, network: Network, inputs: str) -> str:

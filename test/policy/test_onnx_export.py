@@ -49,7 +49,9 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
             rng.normal(size=(20, units.width)),
             rng.normal(size=(20, WAYS * (1 + CHUNK * ACTIONS))),
         )
-        clone = Kernel(points, weights, rng.uniform(0, 0.2, (2, units.width)))
+        clone = Kernel(
+            points, weights, rng.uniform(0, 0.2, (2, units.width)), weights[: units.width]
+        )
     outputs = ACTIONS * (1 + (head == "gaussian"))
     actor = network(
         rng, units.width + ACTIONS * bool(has_clone), 8, 8, outputs, normalised=bool(has_clone)
