@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import mujoco
@@ -25,6 +26,8 @@ class Renderer:
         quality = model.vis.quality
         if (quality.shadowsize, quality.offsamples) == (4096, 4):  # Defaults, meant for a GPU.
             quality.shadowsize, quality.offsamples = 1024, 0
+        if find_spec("triton"):  # Torch loads it late, and its LLVM crashes if Mesa's came first.
+            import_module("triton")
         try:
             self._gl = import_module(f"mujoco.{backend}").GLContext(width, height)
             self._gl.make_current()
