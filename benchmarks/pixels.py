@@ -8,19 +8,17 @@ import argparse
 import json
 import os
 import tempfile
-import time
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from otil_ros.cli.train import train
 from otil_ros.demos.load import load_demos
 from otil_ros.learning.plan import Plan
-from otil_ros.learning.session import open_learner
 from otil_ros.runs.run import Run
-from otil_ros.sim.rollout import Simulator, evaluate
+from otil_ros.sim.rollout import evaluate
 from otil_ros.sim.target import GymTarget
 
 FIRST_START = 2000
@@ -119,17 +117,9 @@ def main() -> None:
             arguments = {"repeat_action_probability": 0, "max_episode_steps": 3000}
         demos = load_demos([path])
         for algo, seed in ((algo, seed) for algo in args.algos for seed in args.seeds):
-            target, folder = (
-                GymTarget(name, arguments, demos.encoder),
-                Path(scratch, f"{algo}{seed}"),
-            )
-            end = time.monotonic() + 60 * args.minutes
-            with closing(
-                open_learner(target, demos, folder, Plan(algo, args.set, seed))
-            ) as learner:
-                if algo != "bc":
-                    with closing(learner.train(Simulator(target.env, seed), 10**7)) as progress:
-                        next((taken for taken in progress if time.monotonic() > end), None)
+            folder = Path(scratch, f"{algo}{seed}")
+            target, plan = GymTarget(name, arguments, demos.encoder), Plan(algo, args.set, seed)
+            learner = train(target, demos, folder, plan, 10**7, 60 * args.minutes)
             result = evaluate(target.env, Run(folder).policy(), args.starts, FIRST_START).as_json()
             print(
                 json.dumps(about | {"algo": algo, "seed": seed, "steps": learner.taken} | result),

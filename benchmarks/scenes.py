@@ -23,7 +23,7 @@ REST = 0.4  # Seconds that a demo lasts after the operator is done.
 
 
 def camera_robot(task: str, folder: Path, size: tuple[int, int], kind: str = COMPRESSED) -> Path:
-    """A preset with the cameras of `push-camera` or `pick-camera` in place of its objects' poses."""
+    """A preset with the cameras of `push-camera` or `pick-camera` in place of its poses."""
     like = load_robot("push-camera" if task == "push" else "pick-camera").model_dump(mode="json")
     robot = load_robot(task).model_dump(exclude_none=True)
     images = [

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
@@ -17,7 +19,7 @@ from otil_ros.ros.base import OtilNode, embedded
 from otil_ros.ros.subscriptions import Subscription
 from otil_ros.vision.binding import cameras
 from otil_ros.vision.encoder import Encoder, View
-from otil_ros.vision.watch import CameraWatch, Sighting, sighting
+from otil_ros.vision.watch import OTHER_CLOCK, CameraWatch, Sighting, sighting
 
 PACKET = 4096
 
@@ -88,7 +90,8 @@ class _Worker(OtilNode):
         name, namespace, robot, topics = json.loads(settings)
         super().__init__(f"otil_cameras_{name}", **embedded(namespace, robot=robot))
         self._link = link
-        self._subscriptions = [
+        self._ages: deque[float] = deque(maxlen=2000)
+        self._images = [
             Subscription(self, topic, kind, partial(self._hear, key, kind, encoder.views[key]), 1)
             for key, (topic, kind) in topics.items()
         ]
@@ -98,9 +101,20 @@ class _Worker(OtilNode):
         seen = sighting(view, message_type(kind).decode(data))
         with suppress(OSError):
             self._link.send(json.dumps([key, time.monotonic(), seen]).encode())
+        if seen.stamp and not seen.fault:
+            self._ages.append(time.time() - seen.stamp)
+
+    def status(self) -> tuple[bool, str, dict[str, Any]]:
+        """The time from a frame's stamp to its keypoints, if the stamps are in wall time."""
+        ages = sorted(self._ages)
+        shares = {"median": 0.5, "99th percentile": 0.99} if ages and ages[0] < OTHER_CLOCK else {}
+        figures = {
+            f"{k} delay (ms)": round(1e3 * ages[int(q * len(ages))], 1) for k, q in shares.items()
+        }
+        return True, "encoding", figures
 
     def _look_around(self) -> None:
-        for subscription in self._subscriptions:
+        for subscription in self._images:
             subscription.refresh()
         try:
             self.interrupted |= self._link.recv(1) == b""

@@ -225,6 +225,8 @@ def _is_part(part: Candidate, whole: Candidate) -> bool:
     if both.sum() <= 0.6 * np.count_nonzero(whole.track[:, 2]):
         return False
     ours, theirs = part.track[both], whole.track[both]
+    if np.median(ours[:, 2] / theirs[:, 2]) < 0.4:  # A fringe, where colours blend.
+        return False
     distances = np.linalg.norm((ours - theirs)[:, :2], axis=1)
     is_beside = np.mean(distances < 0.9 * (ours + theirs)[:, 2]) > 0.9
     return bool(

@@ -59,6 +59,7 @@ class CameraWatch:
     def hear(self, seen: Sighting, now: float, pose: Floats) -> Keypoints:
         """`pose` is the rest of the state, which shows whether the picture ought to change."""
         if fault := seen.fault or self._frozen(seen, now, pose) or self._lateness(seen, now):
+            self._matches.clear()
             return Keypoints(np.zeros(WIDTH), fault)
         self._matches.append(seen.match)
         return Keypoints(self._track.add(np.reshape(seen.located, (-1, len(PARTS)))))
