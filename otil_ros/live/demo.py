@@ -22,6 +22,7 @@ from otil_ros.ros.domain import isolate
 from otil_ros.ros.listener import Listener
 from otil_ros.ros.processes import Caller, Process
 from otil_ros.sim.operator import Operator, operators_view, task_of
+from otil_ros.vision.binding import needs_encoder
 
 SPEED = 3.0  # The simulated robot runs this many times faster than real time.
 REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
@@ -30,10 +31,11 @@ REST_SECONDS = 0.4  # How long the operator lets the robot come to rest.
 class DemoNode(OtilNode):
     """Plays the person: it starts nodes, calls their services and teleoperates."""
 
-    def __init__(self, robot: str, logs: Path, camera: bool = False) -> None:
+    def __init__(self, robot: str, logs: Path) -> None:
         super().__init__("operator", **embedded(robot=robot, use_sim_time=True))
         self.get_logger().set_level(LoggingSeverity.ERROR)
         self._task, self._file, self._logs = task_of(self.robot), robot, logs
+        self._speed = 1.0 if needs_encoder(self.robot) else SPEED  # Images take their time.
         self._simulated = logs / "simulated.yaml"
         whole = operators_view(self.robot, whole=True).model_dump(mode="json", exclude_none=True)
         self._simulated.write_text(yaml.safe_dump(whole), encoding="utf-8")
@@ -55,7 +57,7 @@ class DemoNode(OtilNode):
         settings: dict[str, dict[str, Any]] = {
             name: {**own, "use_sim_time": True} for name, own in nodes.items()
         }
-        settings["sim"] = {"publish_clock": True, "speed": SPEED, "seed": seed}
+        settings["sim"] = {"publish_clock": True, "speed": self._speed, "seed": seed}
         with ExitStack() as stack:
             stack.callback(self._caller.processes.clear)
             for name, own in settings.items():
@@ -73,7 +75,7 @@ class DemoNode(OtilNode):
             kept = 0
             for _ in range(3 * count):
                 call("sim/reset")
-                self._caller.pause(REST_SECONDS / SPEED)
+                self._caller.pause(REST_SECONDS / self._speed)
                 call("otil/record/start")
                 self._operator = Operator(self._task(), 1 / self.robot.rate, rng)
                 self._steps = self._resting = 0
@@ -118,7 +120,9 @@ class DemoNode(OtilNode):
     ) -> list[dict[str, Any]]:
         """Let the bridge run the policy, and return the reward node's summary of each episode."""
         summaries = []
-        with self._nodes(seed, bridge={"policy": run, "sim": True}, reward={"demos": demos}):
+        with self._nodes(
+            seed, bridge={"policy": run, "sim": True}, reward={"demos": demos, "policy": run}
+        ):
             self._caller.insist("otil/reset")
             for _ in range(count):
                 self._run_episode()
@@ -134,7 +138,7 @@ class DemoNode(OtilNode):
         for _ in range(3):
             self._driven = None
             self._caller.insist("otil/arm")
-            self._caller.pause(self.robot.horizon / SPEED)
+            self._caller.pause(self.robot.horizon / self._speed)
             self._caller.wait(lambda: not self._driven or self._driven.outcome, "the episode")
             if self._driven and self._driven.outcome != Outcome.STOPPED:
                 return
