@@ -23,8 +23,8 @@
   <exec_depend>launch_xml</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
-  <!-- Some of these are older than setup.py asks, and av, mcap, onnx, safetensors and zstandard
-       are not listed. `make setup` adds what is lacking. -->
+  <!-- Some of these are older than setup.py asks, and av, mcap, onnx, POT, safetensors and
+       zstandard are not listed. `make setup` adds what is lacking. -->
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-imageio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -60,7 +60,6 @@ setup(
             "pytest-xdist",
             "hypothesis",
             "onnxruntime; python_version < '3.15'",
-            "POT",
             "pyarrow",
             "stable-baselines3",
         ],

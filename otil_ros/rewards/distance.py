@@ -9,6 +9,7 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.errors import OtilError
+from otil_ros.rewards.transport import least_cost
 
 CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
 MAX_PAIRS = 250_000_000
@@ -41,8 +42,6 @@ def wasserstein(first: Floats, second: Floats) -> float:
         )
     if not n:
         return 0.0
-    from otil_ros.rewards.transport import least_cost  # Compiled, and not needed for rewards.
-
     cost = least_cost(points[sends], points[~sends], masses[sends], -masses[~sends])
     return cost / (len(first) * len(second))
 

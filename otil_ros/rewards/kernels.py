@@ -1,26 +1,19 @@
-"""Loads the compiled kernels in as little memory as numba allows, for a process that lives long."""
+"""Loads the compiled kernels and POT's solver ahead of use, for a process that lives long."""
 
 import os
 import sys
-from typing import Any
 
 import numpy as np
 
-_BLAS, _RESTARTED = "scipy.linalg.cython_blas", "_OTIL_KERNELS_COMPILED"
+_RESTARTED = "_OTIL_KERNELS_COMPILED"
 
 
 def load_kernels() -> bool:
-    """Whether any had to be compiled. numba would load SciPy's BLAS, which none of them calls."""
+    """Whether any had to be compiled."""
     from numba.core.event import install_recorder
 
-    modules: dict[str, Any] = sys.modules
-    modules.setdefault(_BLAS, None)
-    try:
-        with install_recorder("numba:compile") as compiled:
-            _use_each()
-    finally:
-        if modules[_BLAS] is None:
-            del modules[_BLAS]
+    with install_recorder("numba:compile") as compiled:
+        _use_each()
     return bool(compiled.buffer)
 
 
@@ -32,8 +25,10 @@ def load_kernels_or_restart() -> None:
 
 def _use_each() -> None:
     from otil_ros.rewards.ordered import Ordered
+    from otil_ros.rewards.pricing import lowest
     from otil_ros.rewards.pwil import PWIL
 
     path = np.linspace([0, 0], [1, 2], 10)
     Ordered([path, path + 0.1], np.ones(2), 1, 10, 1.0, 1.0).step(path[0])
     PWIL(path).wasserstein(path + 0.1)
+    lowest(path, path, np.zeros(2 * len(path)))

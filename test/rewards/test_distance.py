@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import ot
 import pytest
@@ -5,6 +8,8 @@ from scipy.spatial.distance import cdist
 
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode
+from otil_ros.errors import OtilError
+from otil_ros.rewards import transport
 from otil_ros.rewards.compare import compare
 from otil_ros.rewards.distance import wasserstein
 
@@ -23,9 +28,18 @@ def cloud(rng, kind, count, width):
 
 
 @pytest.mark.parametrize("kind", ["noise", "grid", "path", "line", "rest", "outlier"])
-def test_the_exact_distance_agrees_with_pot(kind):
+def test_the_exact_distance_agrees_with_a_solve_on_all_pairs(kind):
     rng = np.random.default_rng(0)
-    sizes = [(1, 1), (1, 300), (129, 2), (256, 256), (700, 900), *rng.integers(1, 250, (12, 2))]
+    sizes = [
+        (1, 1),
+        (1, 300),
+        (129, 2),
+        (256, 256),
+        (700, 900),
+        (90, 1100),
+        (1100, 90),
+        *rng.integers(1, 250, (12, 2)),
+    ]
     for n, m in sizes:
         width = rng.choice([1, 2, 3, 8, 19])
         first, second = cloud(rng, kind, n, width), cloud(rng, kind, m, width)
@@ -37,6 +51,27 @@ def test_a_long_path_is_as_far_from_its_shifted_copy_as_the_shift():
     path = cloud(np.random.default_rng(0), "path", 3600, 4)
     assert wasserstein(path, path + 0.05) == pytest.approx(0.1, rel=1e-9)
     assert wasserstein(path, path[::-1]) == 0
+
+
+def test_a_solver_that_stops_early_is_an_error(monkeypatch):
+    monkeypatch.setattr(transport, "MAX_PIVOTS", 5)
+    first, second = np.random.default_rng(0).standard_normal((2, 50, 3))
+    with pytest.warns(UserWarning, match="numItermax"), pytest.raises(OtilError, match="not found"):
+        wasserstein(first, second)
+
+
+def test_only_the_solver_of_pot_is_loaded_and_all_of_it_can_be_imported_later():
+    script = """
+import os, sys
+from otil_ros.rewards.distance import wasserstein
+assert wasserstein([[0]], [[2]]) == 2
+assert not {"torch", "scipy.stats", "ot"} & set(sys.modules)
+assert "POT_BACKEND_DISABLE_PYTORCH" not in os.environ
+os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"
+import ot
+assert ot.emd2([], [], [[3.0]]) == 3 == wasserstein([[0]], [[3]])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("count", [5, 400])
