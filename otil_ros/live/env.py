@@ -36,7 +36,8 @@ class _Stepper(Driver):
         self._action: Floats | None = None
         self._step: tuple[Transition, bool] | None = None
         self._left = time.monotonic()
-        self._is_starting = False
+        self._arms_itself = False
+        """Whether the program has armed it, so that its `reset` may start after any pause."""
 
     def begin(self) -> None:
         self.outcome = None
@@ -91,16 +92,16 @@ class _Stepper(Driver):
                 if time.monotonic() > deadline:
                     raise
                 self.spin_for(PAUSE)
-        self._is_starting = True
+        self._arms_itself = True
 
     def new_episode(self) -> None:
         cycle = self.cycle
-        if self._is_starting and cycle.why == STOOD:  # The program has been building its learner.
+        if self._arms_itself and not cycle.armed and cycle.why == STOOD:
             self.arm_when_ready()
-        self._is_starting = False
         cycle.next_episode()
         while not cycle.in_episode:
             if not cycle.armed:
+                self._arms_itself = False
                 self.get_logger().warning(f"disarmed ({cycle.why}): call otil/arm to go on")
             while not cycle.armed:
                 self.spin_once()
@@ -114,6 +115,7 @@ class _Stepper(Driver):
         while self.cycle.in_episode and not self._step:
             self.spin_once()
         self._action = None
+        self._arms_itself &= self.cycle.armed
         return self._step
 
 
