@@ -122,10 +122,15 @@ def test_teleop_records_keeps_discards_and_restores(graph, tmp_path):
     arm, out = Arm(graph), tmp_path / "demos"
     with teleop(graph, ARM, "--out", out) as (hold, shows):
         graph.says("recorder", "ready")
-        for move, verdict, answer in (("q", "2", "saved"), ("s", "3", "moved to")):
+        for move, joint, verdict, answer in [
+            ("q", "elbow", "2", "saved"),
+            ("s", "shoulder", "3", "moved to"),
+        ]:
             hold("1")
             shows("recording")
-            hold(move, 0.7)
+            for _ in range(30):
+                if abs(arm.joints[joint]) < 0.25:
+                    hold(move, 0.1)
             graph.pause(0.3)
             hold(verdict)
             shows(answer)
