@@ -9,7 +9,7 @@ import torch
 
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.learning.cloning import fit_choices, fit_clone
+from otil_ros.learning.cloning import FLOW_REPLAN, fit_choices, fit_clone
 from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.plan import Plan
@@ -17,6 +17,7 @@ from otil_ros.learning.replay import Replay
 from otil_ros.learning.settings import Settings
 from otil_ros.learning.soft_q import SoftQ
 from otil_ros.learning.units import fit_period, fit_units
+from otil_ros.policy.flow import Flow
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
 from otil_ros.robot.file import validated
@@ -72,8 +73,9 @@ class Agent:
         units = fit_units(objective, *self._target.limits, period)
         base = Policy(self._target.signature, units, period=period, replan=period)
         if settings.clone and not self._is_discrete:
-            clone, ways = fit_clone(objective, units, period, settings, self._device)
-            base = replace(base, clone=clone, ways=ways, replan=period * settings.replan)
+            clone = fit_clone(objective, units, period, settings, self._device)
+            replan = settings.replan or (FLOW_REPLAN if isinstance(clone, Flow) else 1)
+            base = replace(base, clone=clone, replan=period * replan)
         self._build(base)
         if settings.clone and self._is_discrete:
             fit_choices(self._updates.actor, objective.recorded, units, settings, self._device)

@@ -7,40 +7,39 @@ import numpy as np
 import torch
 from scipy.linalg import solve
 from scipy.ndimage import gaussian_filter1d
-from torch import Tensor
+from torch.nn import functional
 
 from otil_ros.arrays import Floats, Indices
 from otil_ros.demos.rest import pad
 from otil_ros.episodes.episode import Episode
 from otil_ros.learning.networks import MLP, Trained
 from otil_ros.learning.settings import Settings
+from otil_ros.policy.flow import Flow
 from otil_ros.policy.kernel import Kernel
-from otil_ros.policy.network import Network
 from otil_ros.policy.units import Units
 from otil_ros.rewards.objective import Objective
 from otil_ros.rewards.ordered import ENOUGH_DEMOS
 
-FEW_DECISIONS, MOST_POINTS = 1500, 2000
+FEW_DECISIONS, MOST_POINTS = 1500, 2500
+FLOW_REPLAN = 2  # It keeps to one way for longer, where a kernel has only one.
 REST = 3  # Decisions.
-BATCH = 128
-APART = 0.15  # Chunks that differ by more than this, in the demos' spread, are different ways.
-STATE_SHARE = 0.2  # How much the state's motion counts beside the command's, in finding pauses.
+BATCH, INPUT_GAIN, PHASE_NOISE = 256, 3.0, 0.3
 UPDATES, WIDTHS = (2500, 20_000), (128, 256)
 
 
 def fit_clone(
     objective: Objective, units: Units, period: int, settings: Settings, device: str
-) -> tuple[Kernel | Network, int]:
-    """The clone, and how many ways it holds. A network needs more demos than a kernel does."""
-    length = period * max(settings.chunk, settings.replan + 1)
+) -> Kernel | Flow:
+    """A network needs more demos than a kernel does."""
+    length = period * max(settings.chunk, (settings.replan or FLOW_REPLAN) + 1)
     inputs, chunks = _examples(objective, units, period, length, settings.pause)
     is_few = len(inputs) <= FEW_DECISIONS * period
     if is_few if settings.kernel is None else settings.kernel:
-        played = period * (settings.replan + 1) * len(units.span)
+        played = period * ((settings.replan or 1) + 1) * len(units.span)
         # The fewer the demos, the likelier that a state off them is right.
         spring = settings.spring * min((len(objective.recorded) - 1) / (ENOUGH_DEMOS - 1), 1)
-        return _fit_kernel(inputs, chunks[:, :played], units, spring, settings), 1
-    return _fit_network(inputs, chunks, settings, device), settings.ways
+        return _fit_kernel(inputs, chunks[:, :played], units, spring, settings)
+    return _fit_flow(inputs, chunks, units, settings, device)
 
 
 def _fit_kernel(
@@ -53,34 +52,39 @@ def _fit_kernel(
     # Away from the demos, a step leads back to them, so that small errors do not add up.
     back = -spring * units.scale[:, None] * units.anchors / (units.span * units.spread)
     slopes = np.tile(back, chunks.shape[1] // len(units.span))
-    slopes = np.pad(slopes, ((0, units.width - state), (1, 0)))
+    slopes = np.pad(slopes, ((0, units.width - state), (0, 0)))
     kernel = Kernel(inputs[::stride], np.empty(0), rates, slopes)
     gram = kernel.similarity(kernel.points) + settings.ridge * np.eye(len(kernel.points))
-    outputs = np.pad(chunks[::stride], ((0, 0), (1, 0)))  # The one way is certain.
-    return replace(kernel, weights=solve(gram, outputs - kernel.points @ slopes, assume_a="pos"))
+    rest = chunks[::stride] - kernel.points @ slopes
+    return replace(kernel, weights=solve(gram, rest, assume_a="pos"))
 
 
-def _fit_network(inputs: Floats, chunks: Floats, settings: Settings, device: str) -> Network:
-    """Fits a mixture of Laplace distributions over the chunk, of which the likeliest is played.
-
-    People do one thing in different ways, and the mean of two ways is often none.
-    """
+def _fit_flow(
+    inputs: Floats, chunks: Floats, units: Units, settings: Settings, device: str
+) -> Flow:
+    """People do one thing in different ways, and the mean of two ways is often none."""
     width = int(np.clip(32 * round(math.sqrt(len(inputs)) / 14), *WIDTHS))
     updates = settings.clone_updates or int(np.clip(1.2 * len(inputs), *UPDATES))
     x, y = (torch.tensor(each, dtype=torch.float32, device=device) for each in (inputs, chunks))
-    sizes = (x.shape[1], width, width, width, settings.ways * (1 + y.shape[1]))
-    clone = Trained(MLP(*sizes, skips=True), device, decay=0.01)
+    # Where demos go different ways their phases are rough, so it sees only the share done, blurred.
+    state, seen = len(units.mean), torch.zeros(x.shape[1], device=device)
+    seen[: state + 1] = INPUT_GAIN
+    noise = torch.full_like(seen, settings.jitter)
+    noise[state:] = PHASE_NOISE
+    sizes = (x.shape[1] + y.shape[1] + 1, *[width] * 4, y.shape[1])
+    flow = Trained(MLP(*sizes, skips=True), device, decay=0.01)
+    is_quick = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
     for done in range(updates):
         rows = torch.randint(len(x), (BATCH,), device=device)
-        seen = x[rows] + settings.jitter * torch.randn(BATCH, x.shape[1], device=device)
-        loss = _mixture_loss(clone.network(seen).view(BATCH, settings.ways, -1), y[rows])
-        clone.step(loss, settings.clone_rate * min(1 - done / updates, (done + 1) / 50))
-    return clone.network.export()
-
-
-def _mixture_loss(ways: Tensor, chunks: Tensor) -> Tensor:
-    errors = (ways[..., 1:] - chunks[:, None]).abs().mean(dim=2)
-    return -(ways[..., 0].log_softmax(dim=1) - errors / APART).logsumexp(dim=1).mean()
+        start, time = torch.randn_like(y[rows]), torch.rand(BATCH, 1, device=device)
+        given = seen * (x[rows] + noise * torch.randn_like(x[rows]))
+        with torch.autocast("cpu", enabled=is_quick):
+            velocity = flow.network(torch.cat([given, start.lerp(y[rows], time), 4 * time - 2], 1))
+        loss = functional.mse_loss(velocity.float(), y[rows] - start)
+        flow.step(loss, settings.clone_rate * min(1 - done / updates, (done + 1) / 100))
+    network = flow.network.export()
+    network.layers[0][0][: len(seen)] *= seen.numpy(force=True)[:, None]
+    return Flow(network)
 
 
 def _examples(
@@ -92,16 +96,19 @@ def _examples(
         objective.layout,
     )
     scale = np.maximum(np.vstack([demo.actions for demo in demos]).std(axis=0), 0.05 * units.span)
+    # A target that is skipped is made up for by the next. A speed is not, and does not show a pause
+    # by staying the same; so speeds are left out only where the state all but stands.
+    targets = float(layout.is_position.mean()) if layout else 0.0
     paths = [
         gaussian_filter1d(
-            np.hstack([STATE_SHARE * demo.states / units.scale, demo.actions / scale]),
+            np.hstack([(1 - 0.8 * targets) * demo.states / units.scale, demo.actions / scale]),
             0.35 * period,
             axis=0,
         )
         for demo in demos
     ]
     speeds = np.concatenate([[0], *(np.linalg.norm(np.diff(p, axis=0), axis=1) for p in paths)])
-    least = pause * float(np.quantile(speeds, 0.75))
+    least = pause * (0.1 + 0.9 * targets) * float(np.quantile(speeds, 0.75))
     chunks = []
     for demo, path in zip(demos, paths, strict=True):
         kept, last = _moving(path, least), demo.actions[-1]
@@ -138,5 +145,5 @@ def fit_choices(
     updates = settings.clone_updates or UPDATES[0]
     for done in range(updates):
         rows = torch.randint(len(x), (BATCH,), device=device)
-        loss = torch.nn.functional.cross_entropy(actor.network(x[rows]), y[rows])
+        loss = functional.cross_entropy(actor.network(x[rows]), y[rows])
         actor.step(loss, settings.clone_rate * (1 - done / updates))

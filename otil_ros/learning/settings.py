@@ -13,8 +13,8 @@ Few = Annotated[int, Field(ge=1, le=100)]
 
 class Settings(Section):
     period: Few | None = None  # Steps in a decision. By default, from how fast the demos move.
-    replan: Few = 1  # Decisions for which a chunk is played.
-    chunk: Few = 5  # Decisions that the clone predicts at once.
+    replan: Few | None = None  # Decisions for which a chunk is played: 1, or 2 of a network's.
+    chunk: Few = 8  # Decisions that a network predicts at once.
 
     clone: bool = True  # Whether to start from behaviour cloning, and keep a pull towards it.
     pause: Share = 0.5  # Slower than this share of their usual speed, the demos are hurried on.
@@ -23,10 +23,9 @@ class Settings(Section):
     phase_reach: Positive = 0.12  # and as a share of the phases.
     ridge: Positive = 0.01  # The share of the demos' actions that it takes for noise.
     spring: Share = 0.25  # How much of a joint's distance from the demos it takes back.
-    ways: Annotated[int, Field(ge=1, le=16)] = 4  # The network's different chunks for one state.
-    jitter: NonNegative = 0.02  # Noise on its inputs, in the demos' deviations.
+    jitter: NonNegative = 0.02  # Noise on the network's inputs, in the demos' deviations.
     clone_updates: PositiveInt | None = None  # By default, in proportion to the demos.
-    clone_rate: Positive = 3e-3
+    clone_rate: Positive = 2e-3
 
     hidden: Annotated[int, Field(ge=2, le=2048)] = 128  # Width of the actor and the critic.
     batch: Annotated[int, Field(ge=2, le=65536)] = 128

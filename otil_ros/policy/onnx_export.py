@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from otil_ros.policy.flow import STEPS, Flow
 from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import NORM_EPSILON, Network
 from otil_ros.policy.policy import Policy
-from otil_ros.policy.units import CLIP, Units
-from otil_ros.rewards.phases import Phases
+from otil_ros.policy.units import CLIP, WAVES
+from otil_ros.rewards.phases import LEAD, Phases
 
 OPSET, IR_VERSION = 17, 8
 FAR = 1e30  # The cost of a phase that cannot have been reached.
@@ -49,17 +50,17 @@ class _Graph:
 def to_onnx(policy: Policy) -> bytes:
     g, units, width = _Graph(), policy.units, len(policy.units.span)
     length = len(policy.plan(np.zeros(units.width)))
-    sizes = [1, 1, width, length * width, len(units.phases or ())]
+    sizes = [1, 1, width, length * width, len(units.phases or ()), 2]
     ends = np.cumsum(sizes).tolist()
-    has_begun, tick, offset, plan, totals = (
+    has_begun, tick, offset, plan, totals, waiting = (
         g.part("memory", end - size, end) for size, end in zip(sizes, ends, strict=True)
     )
     scaled = g("Div", g("Sub", "state", units.mean), units.scale)
     inputs = g("Clip", scaled, -CLIP, CLIP)
     if units.phases:
         totals = _progress(g, units.phases, g("Greater", has_begun, 0.0), totals)
-        waves = g("Gather", _waves(units), g("ArgMin", totals, keepdims=0))
-        inputs = g.joined(inputs, waves)
+        done, waiting = _position(g, units.phases, totals, has_begun, waiting)
+        inputs = g.joined(inputs, done, g("Cos", g("Mul", done, np.pi * np.arange(1, WAVES + 1))))
     origin = g("Add", g("MatMul", "state", units.anchors), units.centre)
 
     fresh = g("Add", origin, g("Mul", _plan(g, policy, inputs, length), units.span))
@@ -73,7 +74,7 @@ def to_onnx(policy: Policy) -> bytes:
     offset = g("Where", is_due, g("Mul", correction, units.span), offset)
     g("Add", g("Reshape", g("Gather", plan, at), [width]), offset, out="command")
     tick = g("Cast", g("Mod", g("Add", at, 1), policy.replan), to=TensorProto.FLOAT)
-    g.joined(np.ones(1), tick, offset, g("Reshape", plan, [-1]), totals, out="next_memory")
+    g.joined(np.ones(1), tick, offset, g("Reshape", plan, [-1]), totals, waiting, out="next_memory")
 
     ports = {
         "state": len(units.mean),
@@ -94,10 +95,13 @@ def to_onnx(policy: Policy) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _waves(units: Units) -> Any:
-    """What the networks are told of each phase."""
-    phases = np.arange(len(units.phases or ()))
-    return units.inputs(np.tile(units.mean, (len(phases), 1)), phases)[:, len(units.mean) :]
+def _position(g: _Graph, phases: Phases, totals: str, has_begun: str, last: str) -> tuple[str, str]:
+    """As `Progress.position`, as a share; and the furthest phase, with the ticks waited since."""
+    phase, furthest = g("Cast", g("ArgMin", totals), to=TensorProto.FLOAT), g.part(last, 0, 1)
+    waited = g("Where", g("Greater", phase, furthest), 0.0, g("Add", g.part(last, 1, 2), has_begun))
+    lead = g("Div", g("Mul", waited, LEAD), g("Add", waited, LEAD * phases.dwell))
+    done = g("Div", g("Add", phase, lead), float(len(phases)))
+    return done, g.joined(g("Max", phase, furthest), waited)
 
 
 def _progress(g: _Graph, phases: Phases, has_begun: str, totals: str) -> str:
@@ -115,11 +119,16 @@ def _plan(g: _Graph, policy: Policy, inputs: str, length: int) -> Any:
     if not policy.clone:
         return np.zeros((length, len(policy.units.span)))
     clone = policy.clone
-    outputs = _kernel(g, clone, inputs) if isinstance(clone, Kernel) else _network(g, clone, inputs)
-    ways = g("Reshape", outputs, [policy.ways, -1])
-    likeliest = g("Gather", ways, g("ArgMax", g("Gather", ways, 0, axis=1), keepdims=0))
-    chunk = g("Reshape", g.part(likeliest, 1, 2**62), [length, -1])
-    return g("Mul", chunk, policy.units.spread)
+    outputs = _kernel(g, clone, inputs) if isinstance(clone, Kernel) else _flow(g, clone, inputs)
+    return g("Mul", g("Reshape", outputs, [length, -1]), policy.units.spread)
+
+
+def _flow(g: _Graph, flow: Flow, inputs: str) -> Any:
+    chunk: Any = np.zeros(flow.width)
+    for step in range(STEPS):
+        given = g.joined(inputs, chunk, np.array([4 * step / STEPS - 2]))
+        chunk = g("Add", chunk, g("Div", _network(g, flow.velocity, given), float(STEPS)))
+    return chunk
 
 
 def _correction(g: _Graph, policy: Policy, inputs: str, planned: str) -> str:

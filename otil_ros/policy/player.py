@@ -38,10 +38,10 @@ class Player:
         state = np.asarray(self._observe(observation), np.float64)
         if state.shape != units.mean.shape or not np.isfinite(state).all():
             raise OtilError(f"an observation must be {len(units.mean)} finite numbers")
-        phase = self._progress.step(state) if self._progress else 0
+        position = self._progress.position(state) if self._progress else 0
         tick, self._tick = self._tick, (self._tick + 1) % policy.replan
         if tick % policy.period == 0:
-            inputs = units.inputs(state, phase)
+            inputs = units.inputs(state, position)
             if tick == 0:
                 self._plan = units.commands(policy.plan(inputs), state)
             planned = units.actions(self._plan[tick : tick + policy.period].mean(axis=0), state)

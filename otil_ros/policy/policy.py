@@ -8,6 +8,7 @@ import numpy as np
 from otil_ros.arrays import Floats
 from otil_ros.errors import OtilError
 from otil_ros.packing import UNCHECKED_FORMAT, pack, require_plausible_weights, unpack
+from otil_ros.policy.flow import Flow
 from otil_ros.policy.kernel import KEYS, Kernel
 from otil_ros.policy.network import Network, read_layers
 from otil_ros.policy.units import Units
@@ -18,7 +19,7 @@ LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
 
 Head = Literal["tanh", "gaussian", "argmax", "softmax"]
 _UNITS = ("mean", "scale", "centre", "span", "anchors", "spread")
-_PLAIN = ("signature", "head", "noise", "smoothing", "version", "robot", "period", "replan", "ways")
+_PLAIN = ("signature", "head", "noise", "smoothing", "version", "robot", "period", "replan")
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,14 @@ class Policy:
     signature: dict[str, Any]
     """What it was trained for: see `Layout.signature`."""
     units: Units
-    clone: Network | Kernel | None = None
-    """From the inputs to `ways` chunks, each led by the log of how likely it is."""
+    clone: Kernel | Flow | None = None
+    """From the inputs to a chunk, in the demos' spread of actions."""
     actor: Network | None = None
     """From the inputs, and the mean of the clone's next `period` actions, to what `head` takes."""
     period: int = 1
     """The ticks from one correction to the next."""
     replan: int = 1
     """The ticks from one plan to the next: a multiple of `period`."""
-    ways: int = 1
     head: Head = "tanh"
     """`tanh` squashes the actor's outputs. `gaussian` draws from a mean and a log deviation, and
     squashes that. `argmax` and `softmax` pick one of several actions, as a one-hot vector."""
@@ -55,13 +55,11 @@ class Policy:
     """What turns its cameras' images into numbers."""
 
     def plan(self, inputs: Floats) -> Floats:
-        """(..., ticks, action): the clone's likeliest chunk, as steps from the inputs' state."""
+        """(..., ticks, action): the clone's chunk, as steps from the inputs' state."""
         lead, width = inputs.shape[:-1], len(self.units.span)
         if not self.clone:
             return np.zeros((*lead, self.replan + self.period, width))
-        ways = self.clone(inputs).reshape(*lead, self.ways, -1)
-        likeliest = np.take_along_axis(ways, ways[..., :1].argmax(axis=-2)[..., None], axis=-2)
-        return likeliest[..., 0, 1:].reshape(*lead, -1, width) * self.units.spread
+        return self.clone(inputs).reshape(*lead, -1, width) * self.units.spread
 
     def correction(self, inputs: Floats, planned: Floats, draws: Floats | None = None) -> Floats:
         """What is added to the plan; exploring, if given standard normal `draws`."""
@@ -100,6 +98,7 @@ class Policy:
         arrays = {name: getattr(self.units, name) for name in _UNITS}
         if phases := self.units.phases:
             arrays |= {"phase_means": phases.means, "phase_scales": phases.scales}
+            arrays["dwell"] = np.array(phases.dwell)
         arrays |= self.clone.arrays("clone.") if self.clone else {}
         arrays |= self.actor.arrays("") if self.actor else {}
         if self.encoder:
@@ -131,7 +130,8 @@ class Policy:
             raise ValueError("it has a NaN or an infinity")
         units = Units(**{name: arrays[name] for name in _UNITS}, phases=None)
         if "phase_means" in arrays:
-            units = replace(units, phases=Phases(arrays["phase_means"], arrays["phase_scales"]))
+            phases = Phases(arrays["phase_means"], arrays["phase_scales"], float(arrays["dwell"]))
+            units = replace(units, phases=phases)
         actor = read_layers(arrays, "")
         return cls(
             units=units,
@@ -157,11 +157,11 @@ class Policy:
             raise ValueError("its layers do not fit its robot")
 
 
-def _clone(arrays: dict[str, np.ndarray]) -> Network | Kernel | None:
+def _clone(arrays: dict[str, np.ndarray]) -> Kernel | Flow | None:
     if "clone.points" in arrays:
         return Kernel(*(arrays[f"clone.{name}"] for name in KEYS))
     layers = read_layers(arrays, "clone.")
-    return Network(layers, skips=True) if layers else None
+    return Flow(Network(layers, skips=True)) if layers else None
 
 
 def _from_format_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from otil_ros.arrays import Floats, Indices
+from otil_ros.arrays import Floats
 from otil_ros.rewards.phases import Phases
 
 CLIP = 10.0  # Inputs are cut off at this many standard deviations.
@@ -33,16 +33,16 @@ class Units:
         """Of `inputs`."""
         return len(self.mean) + (1 + WAVES) * bool(self.phases)
 
-    def inputs(self, states: Floats, phases: Indices | Floats | int = 0) -> Floats:
+    def inputs(self, states: Floats, positions: Floats | float = 0) -> Floats:
         scaled = np.minimum(np.maximum((states - self.mean) / self.scale, -CLIP), CLIP)
         if not self.phases:
             return scaled
-        done = np.asarray(phases)[..., None] / len(self.phases)
+        done = np.asarray(positions)[..., None] / len(self.phases)
         return np.concatenate([scaled, done, np.cos(np.pi * done * np.arange(1, WAVES + 1))], -1)
 
     def follow(self, states: Floats) -> Floats:
         """The inputs at each step of an episode."""
-        return self.inputs(states, self.phases.follow(states) if self.phases else 0)
+        return self.inputs(states, self.phases.positions(states) if self.phases else 0)
 
     def commands(self, actions: Floats, states: Floats) -> Floats:
         return self.centre + states @ self.anchors + self.span * actions

@@ -17,7 +17,8 @@ RESTING = 0.1  # The share of its usual speed below which a demo has come to res
 
 def floors(demos: Demos, paths: list[Floats], scale: Floats, min_scale: float) -> Floats:
     """For each coordinate of the atoms, the least gap that counts as a deviation."""
-    shares = np.where(_is_own(demos)[: len(scale)], OWN, WORLD)
+    is_own = _is_own(demos)[: len(scale)]
+    shares = np.where(is_own & ~is_own.all(), OWN, WORLD)  # With no world, the motion is the task.
     return np.hypot(np.maximum(shares * _isotropic(demos, scale), 0.4 * min_scale), noise(paths))
 
 

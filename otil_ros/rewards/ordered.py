@@ -47,9 +47,8 @@ class Ordered:
         # A few demos show too little of how the task varies.
         doubt = float(np.clip(math.sqrt(ENOUGH_DEMOS / len(paths)), 1, 2))
         self._ending = Ending(np.array([path[-1, :width] for path in paths]), floors[:width], doubt)
-        floors = doubt * floors
         self.phases, aligned = align(paths, floors, width)
-        self._scales, self._bases = map(np.ascontiguousarray, metrics(aligned, floors))
+        self._scales, self._bases = map(np.ascontiguousarray, metrics(aligned, doubt * floors))
         self._width, self._horizon, self._alpha, self._beta = width, horizon, alpha, beta
         self._fills = capacity
         labels, steps, units = [], [], []

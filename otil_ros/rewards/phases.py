@@ -1,6 +1,7 @@
 """The demos, aligned to the phases of their task: what each phase looks like, and how it varies."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from otil_ros.arrays import Floats, Indices
 MOST_PHASES = 48
 POINTS = 3  # Points of a demo's path, for each phase that it is aligned to.
 ROUNDS = 3
+LEAD = 2.0  # The most phases by which waiting carries a position ahead.
 RANK = 4  # The most directions in which coordinates are seen to vary together.
 
 
@@ -18,6 +20,8 @@ class Phases:
 
     means: Floats
     scales: Floats
+    dwell: float = 1.0
+    """The steps that a demo usually spends in a phase."""
 
     def __len__(self) -> int:
         return len(self.means)
@@ -33,6 +37,19 @@ class Phases:
         blocks = np.array_split(states, len(states) * self.means.size // 2**20 + 1)
         return np.array([progress.advance(c) for b in blocks for c in self.costs(b)], np.intp)
 
+    def positions(self, states: Floats) -> Floats:
+        """The position at each step of an episode, as a `Progress` gives it."""
+        phases, steps = self.follow(states), np.arange(len(states))
+        is_new = np.diff(np.maximum.accumulate(phases), prepend=0) > 0
+        return self.position(phases, steps - np.maximum.accumulate(steps * is_new))
+
+    def position(self, phase: Any, waited: Any) -> Any:
+        """A phase, and more the longer it is since a new one was reached.
+
+        Where a motion turns back, the state alone cannot tell the way in from the way out.
+        """
+        return phase + LEAD * waited / (waited + LEAD * self.dwell)
+
 
 class Progress:
     """Follows an episode through the phases, by dynamic time warping with an open end.
@@ -44,9 +61,17 @@ class Progress:
         self._phases = phases
         self._totals = np.full(len(phases), np.inf)
         self._totals[0] = 0
+        self._furthest, self._waited = 0, -1
 
     def step(self, state: Floats) -> int:
         return self.advance(self._phases.costs(state))
+
+    def position(self, state: Floats) -> float:
+        """Take a step, as `step` does."""
+        phase = self.step(state)
+        self._waited = 0 if phase > self._furthest else self._waited + 1
+        self._furthest = max(self._furthest, phase)
+        return self._phases.position(phase, self._waited)
 
     def advance(self, costs: Floats) -> int:
         totals = self._totals
@@ -60,7 +85,8 @@ def align(paths: list[Floats], floors: Floats, width: int) -> tuple[Phases, Floa
 
     No coordinate is taken to vary by less than its floor.
     """
-    count = int(np.clip(np.median([len(path) for path in paths]) // POINTS, 2, MOST_PHASES))
+    length = np.median([len(path) for path in paths])
+    count = int(np.clip(length // POINTS, 2, MOST_PHASES))
     points = np.array([_evenly(path, floors, count * POINTS) for path in paths])
     labels = np.tile(np.arange(count).repeat(POINTS), (len(paths), 1))
     for turn in range(ROUNDS + 1):
@@ -69,7 +95,7 @@ def align(paths: list[Floats], floors: Floats, width: int) -> tuple[Phases, Floa
         aligned[:, 0], aligned[:, -1] = points[:, 0], points[:, -1]
         means = aligned.mean(axis=0)
         scales = np.sqrt(aligned.var(axis=0) + np.gradient(means, axis=0) ** 2 / 4 + floors**2)
-        phases = Phases(means[:, :width], scales[:, :width])
+        phases = Phases(means[:, :width], scales[:, :width], float(length / count))
         if turn < ROUNDS:
             labels = _warp(np.array([phases.costs(each[:, :width]) for each in points]))
     return phases, aligned

@@ -23,6 +23,8 @@ PRESETS = {
     # Walkers, which fall within a few steps of a small error, and have no task to finish.
     "locomotion": {
         "period": 1,
+        "replan": 1,
+        "kernel": True,
         "pause": 0,
         "reach": 1.5,
         "ridge": 1e-4,

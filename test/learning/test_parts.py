@@ -54,8 +54,8 @@ def cloned(paths, **settings):
     period = fit_period(objective)
     units = fit_units(objective, LAYOUT.low, LAYOUT.high, period)
     torch.manual_seed(0)
-    clone, ways = fit_clone(objective, units, period, Settings(**settings), "cpu")
-    player = Player(Policy({}, units, clone, period=period, replan=period, ways=ways))
+    clone = fit_clone(objective, units, period, Settings(**settings), "cpu")
+    player = Player(Policy({}, units, clone, period=period, replan=period))
     states = [paths[0][0]]
     for _ in range(40):
         states.append(player.act(states[-1])[::-1])
@@ -74,8 +74,8 @@ def test_the_clone_tells_the_way_out_from_the_way_back():
     assert [states[:, 0].max(), states[-1, 0]] == pytest.approx([0.6, 0], abs=0.08)
 
 
-def test_the_network_takes_one_way_round_and_not_the_mean():
+def test_the_network_takes_the_likelier_way_round_and_not_the_mean():
     along = np.linspace(0, 1, 30)
-    paths = [np.column_stack([along, side * np.sin(np.pi * along) / 2]) for side in (1, -1) * 2]
-    states = cloned(paths, kernel=False, clone_updates=600)
+    paths = [np.column_stack([along, side * np.sin(np.pi * along) / 2]) for side in (1, 1, 1, -1)]
+    states = cloned(paths, kernel=False, clone_updates=1200)
     assert np.abs(states[:, 1]).max() == pytest.approx(0.5, abs=0.1)

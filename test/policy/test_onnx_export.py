@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 
+from otil_ros.policy.flow import Flow
 from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import Network
 from otil_ros.policy.onnx_export import to_onnx
@@ -13,7 +14,7 @@ from otil_ros.policy.policy import Policy
 from otil_ros.policy.units import Units
 from otil_ros.rewards.phases import Phases
 
-STATES, ACTIONS, PHASES, CHUNK, WAYS = 4, 3, 7, 8, 2
+STATES, ACTIONS, PHASES, CHUNK = 4, 3, 7, 8
 
 
 def network(rng, *sizes, **keys):
@@ -43,11 +44,11 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         spread=rng.uniform(0.1, 1, ACTIONS),
         phases=Phases(path, rng.uniform(0.3, 1, path.shape)) if has_phases else None,
     )
-    clone = network(rng, units.width, 8, 8, WAYS * (1 + CHUNK * ACTIONS), skips=True)
+    clone = Flow(network(rng, units.width + CHUNK * ACTIONS + 1, 8, 8, CHUNK * ACTIONS, skips=True))
     if has_clone == "kernel":
         points, weights = (
             rng.normal(size=(20, units.width)),
-            rng.normal(size=(20, WAYS * (1 + CHUNK * ACTIONS))),
+            rng.normal(size=(20, CHUNK * ACTIONS)),
         )
         clone = Kernel(
             points, weights, rng.uniform(0, 0.2, (2, units.width)), weights[: units.width]
@@ -63,7 +64,6 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         actor if has_actor else None,
         period=2,
         replan=6,
-        ways=WAYS,
         head=head,
     )
     model = to_onnx(policy)

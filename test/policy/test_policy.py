@@ -6,6 +6,7 @@ from support import ARM, constant_policy, layout_of, save_run, variant
 
 from otil_ros import load_policy
 from otil_ros.errors import OtilError
+from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import Network
 from otil_ros.policy.player import Player
 from otil_ros.policy.policy import Policy
@@ -44,8 +45,9 @@ def test_bad_weights_are_refused(data, cause):
 
 
 def test_a_chunk_is_played_until_it_ends_or_is_cut():
-    weight = np.tile([[1.0], [0]], 9)  # Every action of the chunk is the first coordinate.
-    player = Player(replace(POLICY, clone=Network([(weight, np.zeros(9))]), actor=None, replan=3))
+    slopes = np.tile([[1.0], [0]], 8)  # Every action of the chunk is the first coordinate.
+    clone = Kernel(np.zeros((1, 2)), np.zeros((1, 8)), np.ones((2, 2)), slopes)
+    player = Player(replace(POLICY, clone=clone, actor=None, replan=3))
     firsts = [player.act(np.array([x, 0.0]))[0] - 0.5 for x in (1, 2, 3, 4, 5)]
     player.cut()
     assert [*firsts, player.act(np.array([6.0, 0]))[0] - 0.5] == [1, 1, 1, 4, 4, 6]
