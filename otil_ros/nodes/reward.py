@@ -52,7 +52,7 @@ class RewardNode(OtilNode):
         for note in demos.notes:
             self.get_logger().info(note)
         self._objective = Objective(demos, overrides=overrides)
-        self._summariser = Summariser(self._objective)
+        self._summariser = Summariser(self._objective, self.warn_once)
         self._unpublished: list[Summary] = []
         layout = demos.layout or Layout(self.robot)
         state, action = len(layout.state_names), len(layout.action_names)

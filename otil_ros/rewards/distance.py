@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from otil_ros.rewards.transport import least_cost
 
 CONSTANT = 1e-6  # A coordinate whose standard deviation is below this is constant.
 MAX_PAIRS = 250_000_000
+LEAST_COST = ContextVar("least_cost", default=least_cost)  # A thread may solve elsewhere.
 
 Result = TypeVar("Result")
 
@@ -42,7 +44,7 @@ def wasserstein(first: Floats, second: Floats) -> float:
         )
     if not n:
         return 0.0
-    cost = least_cost(points[sends], points[~sends], masses[sends], -masses[~sends])
+    cost = LEAST_COST.get()(points[sends], points[~sends], masses[sends], -masses[~sends])
     return cost / (len(first) * len(second))
 
 

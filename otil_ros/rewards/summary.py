@@ -8,6 +8,9 @@ from queue import Empty, Queue
 from typing import TYPE_CHECKING, Any
 
 from otil_ros.episodes.episode import Episode
+from otil_ros.errors import OtilError
+from otil_ros.rewards.child import least_cost_in_child
+from otil_ros.rewards.distance import LEAST_COST
 
 if TYPE_CHECKING:
     from otil_ros.rewards.objective import Objective, Score
@@ -21,14 +24,14 @@ class Summary:
 
 
 class Summariser:
-    """Measures episodes in a thread that does not delay the exit.
+    """Measures episodes in a thread that does not delay the exit, and long ones in a child process.
 
     If they come faster than that, all but the newest go without their distances. Load the
     kernels first: compiling them in the thread would hold the GIL.
     """
 
-    def __init__(self, objective: "Objective") -> None:
-        self._objective = objective
+    def __init__(self, objective: "Objective", warn: Callable[[str], None]) -> None:
+        self._objective, self._warn = objective, warn
         self._waiting: Queue[tuple[Summary, Callable[[], Score]]] = Queue()
         threading.Thread(target=self._work, name="summaries", daemon=True).start()
 
@@ -53,7 +56,11 @@ class Summariser:
         return summary
 
     def _work(self) -> None:
+        LEAST_COST.set(least_cost_in_child)
         while True:
             summary, measure = self._waiting.get()
-            summary.figures = summary.figures | measure().as_json()
+            try:
+                summary.figures = summary.figures | measure().as_json()
+            except OtilError as error:
+                self._warn(str(error))
             summary.done.set()
