@@ -1,19 +1,26 @@
-"""Loads the compiled kernels and POT's solver ahead of use, for a process that lives long."""
+"""Loads the compiled kernels in as little memory as numba allows, for a process that lives long."""
 
 import os
 import sys
+from typing import Any
 
 import numpy as np
 
-_RESTARTED = "_OTIL_KERNELS_COMPILED"
+_BLAS, _RESTARTED = "scipy.linalg.cython_blas", "_OTIL_KERNELS_COMPILED"
 
 
 def load_kernels() -> bool:
-    """Whether any had to be compiled."""
+    """Whether any had to be compiled. numba would load SciPy's BLAS, which none of them calls."""
     from numba.core.event import install_recorder
 
-    with install_recorder("numba:compile") as compiled:
-        _use_each()
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(_BLAS, None)
+    try:
+        with install_recorder("numba:compile") as compiled:
+            _use_each()
+    finally:
+        if modules[_BLAS] is None:
+            del modules[_BLAS]
     return bool(compiled.buffer)
 
 
@@ -30,5 +37,5 @@ def _use_each() -> None:
 
     path = np.linspace([0, 0], [1, 2], 10)
     Ordered([path, path + 0.1], np.ones(2), 1, 10, 1.0, 1.0).step(path[0])
-    PWIL(path).wasserstein(path + 0.1)
+    PWIL(path).wasserstein(path + 0.1)  # Loads POT's solver.
     lowest(path, path, np.zeros(2 * len(path)))

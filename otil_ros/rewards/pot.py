@@ -1,10 +1,9 @@
 """Loads POT's compiled solver alone.
 
-`import ot` would also load torch, scipy.stats and networkx. Even without torch that is 50 MB and
-most of a second more, which the reward node and `otil score` cannot spare.
+`import ot` would also load torch, networkx and much of SciPy. Even without torch that is 80 MB and
+a second, which the reward node and `otil score` cannot spare.
 """
 
-import os
 import sys
 import threading
 from functools import cache
@@ -12,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-_BACKENDS = ("PYTORCH", "JAX", "CUPY", "TENSORFLOW")
+_SOLVER, _SKIPPED = "ot.lp.emd_wrap", ("ot", "ot.lp", "ot.utils")
 _LOADING = threading.Lock()
 
 
@@ -25,16 +24,18 @@ def solver() -> Any:
 @cache
 def _load() -> Any:
     if "ot" in sys.modules:
-        return import_module("ot.lp.emd_wrap")
-    added = {f"POT_BACKEND_DISABLE_{name}" for name in _BACKENDS} - set(os.environ)
-    os.environ.update(dict.fromkeys(added, "1"))
+        return import_module(_SOLVER)
     try:
-        for package in ("ot", "ot.lp"):  # Without running their `__init__`.
-            if spec := find_spec(package):
-                sys.modules[package] = module_from_spec(spec)
-        return import_module("ot.lp.emd_wrap")
-    finally:  # A later `import ot` gets all of POT, with every backend.
-        for name in added:
-            del os.environ[name]
-        for name in [name for name in list(sys.modules) if name.partition(".")[0] == "ot"]:
-            del sys.modules[name]
+        for name in _SKIPPED:  # Each is made, and not run.
+            if spec := find_spec(name):
+                sys.modules[name] = module_from_spec(spec)
+        vars(sys.modules["ot.utils"])["dist"] = _dist
+        return import_module(_SOLVER)
+    finally:  # A later `import ot` gets all of POT.
+        for name in (*_SKIPPED, _SOLVER):
+            sys.modules.pop(name, None)
+
+
+def _dist(*args: Any, **options: Any) -> Any:
+    """All that the solver imports from the rest of POT. We never need it."""
+    return import_module("ot.utils").dist(*args, **options)

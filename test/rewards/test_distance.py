@@ -65,8 +65,7 @@ def test_only_the_solver_of_pot_is_loaded_and_all_of_it_can_be_imported_later():
 import os, sys
 from otil_ros.rewards.distance import wasserstein
 assert wasserstein([[0]], [[2]]) == 2
-assert not {"torch", "scipy.stats", "ot"} & set(sys.modules)
-assert "POT_BACKEND_DISABLE_PYTORCH" not in os.environ
+assert not {"torch", "scipy", "ot"} & set(sys.modules)
 os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"
 import ot
 assert ot.emd2([], [], [[3.0]]) == 3 == wasserstein([[0]], [[3]])
