@@ -50,7 +50,8 @@ def test_a_policy_takes_the_images_of_a_simulated_robot():
     state, _ = twin.reset(seed=1)
     policy.reset(), other.reset()
     for _ in range(12):
-        assert np.array_equal(command := policy.act(observation), other.act(state))
+        command = policy.act(observation)
+        assert np.array_equal(command, other.act(state))
         observation, state = env.step(command)[0], twin.step(command)[0]
     assert state[7] > 0
 
