@@ -54,7 +54,7 @@ class Scene:
         is_kept = agrees.mean(axis=0) > 0.7
         is_kept &= is_kept.sum() >= FEWEST_EDGES
         is_kept &= np.quantile(agrees[:, is_kept].sum(axis=1), 0.05) > is_kept.sum() / 2
-        shares = agrees[:, is_kept].sum(axis=1) / max(is_kept.sum(), 1)
+        shares = agrees[:, is_kept].sum(axis=1) / max(int(is_kept.sum()), 1)
         figures = np.column_stack([list(map(_light, smalls)), shares])
         return cls(edges[is_kept], usual[edges[is_kept]], np.quantile(figures, 0.05, axis=0))
 
