@@ -61,7 +61,7 @@ def _ours(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
     )
     policies[0][2].require(target.signature)
     tell(*prepare_evaluation(target.env))
-    with _shown(target.env, args) as env:
+    with closing(_shown(target.env, args)) as env:
         return [(k, n, evaluate(env, each, args.episodes, args.seed)) for k, n, each in policies]
 
 
@@ -73,7 +73,8 @@ def _lerobot(args: argparse.Namespace) -> list[tuple[str, str, "Evaluation"]]:
     if not args.robot:
         raise OtilError(f"{args.folder} is a LeRobot policy, and needs --robot")
     env = SimEnv(args.robot)
-    with closing(LeRobotPlayer(args.folder, env.layout)) as player, _shown(env, args) as shown:
+    player = LeRobotPlayer(args.folder, env.layout)
+    with closing(player), closing(_shown(env, args)) as shown:
         return [("", "Policy", evaluate(shown, player, args.episodes, args.seed))]
 
 

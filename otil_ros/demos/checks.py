@@ -23,7 +23,7 @@ def is_motionless(episode: Episode, layout: Layout | None) -> bool:
     if layout and episode.states.shape[1] == len(layout.state_names):
         is_whole = episode.actions.shape[1] in (0, len(layout.action_names))
         may_be = is_whole and np.ptp(episode.states[:, layout.state_is_pose], axis=0).max() < 0.1
-        return may_be and idle_ends(episode, layout) is None
+        return bool(may_be) and idle_ends(episode, layout) is None
     return len(episode) > 2 and bool((episode.next_states == episode.states[0]).all())
 
 

@@ -152,7 +152,8 @@ class Draft:
 
     def _cameras(self) -> list[Entry]:
         """One topic for each camera: the compressed one, if there is a choice."""
-        topics, found = self._survey.bag.topics, {}
+        topics = self._survey.bag.topics
+        found: dict[Any, Any] = {}
         for name in sorted(topics, key=lambda each: (topics[each].type != COMPRESSED, len(each))):
             if (
                 topics[name].type in IMAGE_TYPES

@@ -61,7 +61,7 @@ class Learner:
             return "The policy has had no trial"
         trial = self.selection.trials[self.selection.delivered]
         how = "ended as the demos do" if self.agent.objective.has_end else "went on as the demos do"
-        return f"{trial.as_demos} of {trial.count} trials {how}"
+        return f"{trial.as_demos} of {trial.episodes} trials {how}"
 
     def schedule(self, steps: int | None) -> Schedule:
         return Schedule(self.agent.objective, self.agent.settings, self.agent.period, steps)

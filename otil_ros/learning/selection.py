@@ -15,7 +15,7 @@ PATIENCE = 6  # or when this many trials have brought no better policy.
 class Trial(NamedTuple):
     version: int
     """Of the policy that drove."""
-    count: int
+    episodes: int
     as_demos: int
     """How many of the episodes ended as the demos do."""
     score: float
@@ -46,7 +46,7 @@ class Selection:
         self.trials.append(trial)
         doubt = min(scores.std() / np.sqrt(len(scores)), DOUBT)
         first, best = self.trials[0], self.trials[self.delivered]
-        keeps_up = trial.as_demos / trial.count >= first.as_demos / first.count - DOUBT
+        keeps_up = trial.as_demos / trial.episodes >= first.as_demos / first.episodes - DOUBT
         least = max(best.score, max(each.score for each in self.trials) - DOUBT) - doubt
         if is_chosen := bool(keeps_up and trial.score >= least):
             self.delivered = len(self.trials) - 1
@@ -57,6 +57,6 @@ class Selection:
         scores, last = [each.score for each in self.trials], self.trials[1:][-STREAK:]
         if len(last) < STREAK:
             return False
-        is_done = all(each.as_demos >= DONE * each.count for each in last)
+        is_done = all(each.as_demos >= DONE * each.episodes for each in last)
         is_level = scores[-1] < max(scores[:-1]) + GAIN
         return (is_done and is_level) or len(scores) - 1 - int(np.argmax(scores)) >= PATIENCE

@@ -44,7 +44,7 @@ def fit_units(objective: Objective, low: Floats, high: Floats, period: int) -> U
     used = np.vstack(ahead) - states @ anchors
     if not objective.has_actions:  # A target leads by about two of the steps that it causes.
         used *= 2
-    least = 1e-6
+    least = np.full(len(low), 1e-6)
     if layout:
         speeds = layout.per_action("max_speed", 0.0) * anchored
         least = np.maximum(0.5 * speeds * period / layout.robot.rate, least)

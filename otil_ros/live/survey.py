@@ -14,11 +14,11 @@ from otil_ros.bags.topics import Bag, Topic
 from otil_ros.demos.extras import is_extra
 from otil_ros.demos.survey import Survey, is_candidate
 from otil_ros.errors import OtilError
-from otil_ros.live.check import controllers
 from otil_ros.robot.signals.camera import IMAGE_TYPES
 from otil_ros.ros.base import embedded
 from otil_ros.ros.interfaces import ros_class
 from otil_ros.ros.listener import DISCOVERY
+from otil_ros.ros.sources import controllers
 from otil_ros.ros.subscriptions import publishers, suited_qos
 
 

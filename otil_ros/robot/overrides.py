@@ -6,7 +6,7 @@ from typing import Any
 from otil_ros.errors import OtilError
 from otil_ros.robot.reward_spec import RewardSpec
 
-PRESETS = {
+PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "alpha": 5,
         "beta": 5,

@@ -40,8 +40,8 @@ def test_pwil_mends_a_clone_that_fails_and_says_so(tmp_path):
     clone, policy = (evaluate(env, learner.run.policy(which), 1, 0) for which in (0, -1))
     assert (clone.successes, policy.successes) == ([False], [True])
     first, chosen = (learner.selection.trials[at] for at in (0, learner.selection.delivered))
-    assert (first.as_demos, chosen.as_demos) == (0, chosen.count)
-    assert learner.verdict == f"{chosen.count} of {chosen.count} trials ended as the demos do"
+    assert (first.as_demos, chosen.as_demos) == (0, chosen.episodes)
+    assert learner.verdict == f"{chosen.episodes} of {chosen.episodes} trials ended as the demos do"
 
 
 def test_a_termination_is_a_success_only_where_the_demos_end(tmp_path):
