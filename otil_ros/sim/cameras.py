@@ -95,6 +95,7 @@ class Cameras:
         assert self._encoder
         world = type(self._world)(Layout(with_encoder(self._world.layout.robot, None)))
         stage = Stage(world, self._encoder)
+        assert world.cameras
         for key, view in self._encoder.views.items():
             data, wanted = stage.pose(0), view.record.keypoints[0, :, 2] > 0
             try:

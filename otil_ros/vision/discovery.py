@@ -122,7 +122,7 @@ class Search:
     def _has_twin(self, each: Candidate) -> bool:
         """Whether its blobs are few and always there, as things are and a texture is not."""
         counts = [len(found) for found in each.found]
-        return each.rivalry > RIVALLED and counts[0] > 1 and np.median(counts) <= 3
+        return each.rivalry > RIVALLED and counts[0] > 1 and float(np.median(counts)) <= 3
 
     @cached_property
     def _usual(self) -> Frame:

@@ -44,7 +44,7 @@ def contact_sheet(encoder: Encoder) -> dict[str, Frame]:
             tile = draw(frames[at], record.keypoints[record.shown[at]])
             _write(tile, f"demo {demos[at] + 1}, step {steps[at]}", (6, 16), (255, 255, 255))
             tiles.append(np.pad(tile, ((1, 1), (1, 1), (0, 0)), constant_values=255))
-        sheets[key] = np.vstack([np.hstack(row) for row in np.split(np.array(tiles), ROWS)])
+        sheets[key] = np.vstack([np.hstack(list(row)) for row in np.split(np.array(tiles), ROWS)])
     return sheets
 
 

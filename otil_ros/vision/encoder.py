@@ -125,7 +125,8 @@ class Encoder:
         arrays: dict[str, np.ndarray] = {"states": self.states, "demos": self.demos}
         views = []
         for at, (key, view) in enumerate(self.views.items()):
-            parts = {"scene": view.scene, "record": view.record, **dict(enumerate(view.detectors))}
+            parts: dict[object, Any] = {"scene": view.scene, "record": view.record}
+            parts.update(enumerate(view.detectors))
             for name, part in parts.items():
                 arrays |= {f"{at}.{name}.{f.name}": getattr(part, f.name) for f in fields(part)}
             if view.backbone:
