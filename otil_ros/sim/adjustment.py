@@ -110,7 +110,7 @@ def _sightings(
     thing, pinhole, record = placement.ties[at], placement.pinhole, view.record
     allowed, demos = view.detectors[at].allowed, stage.encoder.demos[record.rows]
     is_loose = thing.shift(model, stage.data, np.zeros(3))
-    area = 0.4 * (sides := np.ptp(thing.corners, axis=0)) @ np.roll(sides, 1)
+    area = float(0.4 * (sides := np.ptp(thing.corners, axis=0)) @ np.roll(sides, 1))
     rows = []
 
     def centre(row: int, before: float) -> Floats:

@@ -172,7 +172,8 @@ def _outline(
     columns: int,
 ) -> _Outline:
     shape = round(columns * camera.height), columns
-    places = np.stack(from_pixels(*np.indices(shape)[::-1], shape), axis=-1).reshape(-1, 2)
+    down, across = np.indices(shape)
+    places = np.stack(from_pixels(across, down, shape), axis=-1).reshape(-1, 2)
     data = pose(row, delay)
     geoms, points = camera.cast(model, data, places)
     inside = is_robot[geoms].reshape(shape)
@@ -216,7 +217,8 @@ def _match(
         return [outline.points, outline.speeds, normals, places]
     steps = np.arange(-reach - 2, reach + 3)
     lines = places[:, None] + steps[:, None] * normals[:, None] / robot.shape[1]
-    columns, rows = to_pixels(*np.moveaxis(lines, -1, 0).astype(np.float32), robot.shape)
+    xs, ys = np.moveaxis(lines, -1, 0).astype(np.float32)
+    columns, rows = to_pixels(xs, ys, robot.shape)
     values = cv2.remap(robot, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     drops = np.maximum(values[:, :-4] + values[:, 1:-3] - values[:, 3:-1] - values[:, 4:], 0) / 2
     steps = steps[2:-2]
@@ -225,7 +227,7 @@ def _match(
     offsets = weights @ steps / weights.sum(axis=1) / robot.shape[1]
     # An object may hide the true edge.
     objects = cv2.remap(is_object.view(np.uint8), columns, rows, cv2.INTER_NEAREST)[:, 2:-2]
-    is_hidden = (objects & (np.abs(steps - steps[best, None]) <= 3)).any(axis=1)
+    is_hidden = ((objects > 0) & (np.abs(steps - steps[best, None]) <= 3)).any(axis=1)
     is_found = (drops.max(axis=1) > 0.5) & ~is_hidden
     targets = places + offsets[:, None] * normals
     return [each[is_found] for each in (outline.points, outline.speeds, normals, targets)]

@@ -76,7 +76,8 @@ class Stage:
 
 def place(stage: Stage, cameras: dict[str, int]) -> dict[str, Placement]:
     """`cameras` are the model's, by topic."""
-    model, views, placements = stage.model, stage.encoder.views, {}
+    model, views = stage.model, stage.encoder.views
+    placements: dict[str, Placement] = {}
 
     def outline(key: str, guess: Floats | None = None) -> None:
         groups, is_loose = model.geom_group.copy(), model.body_weldid[model.geom_bodyid] > 0

@@ -69,7 +69,7 @@ class Pinhole:
             nray=len(rays),
             cutoff=100,
         )
-        return geoms, origin + rays * lengths[:, None]
+        return geoms.astype(np.intp), origin + rays * lengths[:, None]
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def robot_geoms(model: mujoco.MjModel) -> Mask:
 
 def things(model: mujoco.MjModel) -> list[Thing]:
     groups: dict[tuple[int, tuple[float, ...]], list[int]] = {}
-    for geom in np.flatnonzero(~robot_geoms(model)[:-1] & (model.geom_rbound > 0)):
+    for geom in np.flatnonzero(~robot_geoms(model)[:-1] & (model.geom_rbound > 0)).tolist():
         material = model.geom_matid[geom]
         colour = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
         if colour[3] and _SHOWN[model.geom_group[geom]]:
