@@ -153,7 +153,7 @@ class Draft:
     def _cameras(self) -> list[Entry]:
         """One topic for each camera: the compressed one, if there is a choice."""
         topics = self._survey.bag.topics
-        found: dict[Any, Any] = {}
+        found: dict[str, str] = {}
         for name in sorted(topics, key=lambda each: (topics[each].type != COMPRESSED, len(each))):
             if (
                 topics[name].type in IMAGE_TYPES

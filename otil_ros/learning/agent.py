@@ -50,7 +50,6 @@ class Agent:
         self.settings = validated(Settings, chosen, "a setting")
         _require_device(plan.device)
         torch.set_num_threads(1)  # The networks are too small to gain from more.
-        torch.set_flush_denormal(True)  # Adam's moments decay to these, which are slow.
         self.objective, self._target = objective, target
         self._seed, self._device = plan.seed, plan.device
         self._episodes: deque[Episode] = deque()

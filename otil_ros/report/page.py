@@ -84,7 +84,7 @@ class _Report:
         counts = {}
         if selection.trials:
             for name, at in (("The policy", selection.delivered), (first, 0)):
-                counts[name] = selection.trials[at].as_demos, selection.trials[at].count
+                counts[name] = selection.trials[at].as_demos, selection.trials[at].episodes
         elif tried := len(self._good) + len(self._bad):
             counts["The policy, in simulation"] = len(self._good), tried
         else:

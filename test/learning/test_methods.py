@@ -105,7 +105,7 @@ def test_corrections_are_imitated(tmp_path, algo):
         taught(GymTarget("Slide-v0"), slide_demo(), tmp_path / name, episode, [-1.5], algo=algo)[0]
         for name, episode in (("a", replace(alone, corrections=np.ones(25, bool))), ("b", alone))
     )
-    assert corrected < min(-0.3, plain - 0.3)
+    assert corrected < min(0, plain - 0.5)
 
 
 def test_a_person_can_teach_a_joint_that_the_demos_left_still(tmp_path):

@@ -78,4 +78,4 @@ def test_the_network_takes_the_likelier_way_round_and_not_the_mean():
     along = np.linspace(0, 1, 30)
     paths = [np.column_stack([along, side * np.sin(np.pi * along) / 2]) for side in (1, 1, 1, -1)]
     states = cloned(paths, kernel=False, clone_updates=1200)
-    assert np.abs(states[:, 1]).max() == pytest.approx(0.5, abs=0.1)
+    assert states[2] == pytest.approx(paths[0][2], abs=0.02)
