@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from tasks import FIRST_START, PICK_SUCCESS
+
 from otil_ros.demos.lerobot.features import Features
 from otil_ros.demos.lerobot.write import write_lerobot
 from otil_ros.demos.load import load_demos
@@ -29,14 +31,7 @@ from otil_ros.sim.target import RobotTarget
 
 TASK = Path(os.environ.get("OTIL_TEST_DATA", ".")) / "tasks/so101-pick"
 KINDS = ["act", "diffusion"]
-PICKED = SuccessSpec.model_validate(
-    {
-        "once": {"cube.z": [0.03, float("inf")]},
-        "near": {"cube": {"to": "goal", "within": 0.03}},
-        "touching": {"cube": "table"},
-        "apart": {"cube": "base"},
-    }
-)
+PICKED = SuccessSpec.model_validate(PICK_SUCCESS)
 
 
 def failures(env: Env, player: Acts, starts: range) -> dict[str, Any]:
@@ -81,7 +76,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--starts", type=int, default=100)
-    parser.add_argument("--first-start", type=int, default=1000)
+    parser.add_argument("--first-start", type=int, default=FIRST_START)
     args = parser.parse_args()
     if not (args.seconds or "ours" in args.only):
         parser.error("with no run of ours to go by, give --seconds")

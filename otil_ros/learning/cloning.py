@@ -22,7 +22,7 @@ from otil_ros.rewards.ordered import ENOUGH_DEMOS
 
 FEW_DECISIONS, MOST_POINTS = 1500, 2500
 FLOW_REPLAN = 2  # It keeps to one way for longer, where a kernel has only one.
-REST = 3  # Decisions.
+REST, ASIDE = 16, 0.3  # In steps, and in the demos' deviations.
 BATCH, INPUT_GAIN, PHASE_NOISE = 256, 3.0, 0.3
 UPDATES, WIDTHS = (2500, 20_000), (128, 256)
 
@@ -91,10 +91,7 @@ def _examples(
     objective: Objective, units: Units, period: int, length: int, pause: float
 ) -> tuple[Floats, Floats]:
     """For each step of the demos: its inputs, and the next `length` actions less the pauses."""
-    demos, layout = (
-        [_rested(demo, objective, period) for demo in objective.recorded],
-        objective.layout,
-    )
+    demos, layout = [_rested(demo, objective) for demo in objective.recorded], objective.layout
     scale = np.maximum(np.vstack([demo.actions for demo in demos]).std(axis=0), 0.05 * units.span)
     # A target that is skipped is made up for by the next. A speed is not, and does not show a pause
     # by staying the same; so speeds are left out only where the state all but stands.
@@ -109,21 +106,26 @@ def _examples(
     ]
     speeds = np.concatenate([[0], *(np.linalg.norm(np.diff(p, axis=0), axis=1) for p in paths)])
     least = pause * (0.1 + 0.9 * targets) * float(np.quantile(speeds, 0.75))
-    chunks = []
-    for demo, path in zip(demos, paths, strict=True):
+    inputs, chunks, rng = [], [], np.random.default_rng(0)
+    for demo, shown, path in zip(demos, objective.recorded, paths, strict=True):
+        # Its rest is shown from all sides. Otherwise any bias in a step would add up to a drift.
+        moved, aside = demo.states.copy(), ASIDE * units.scale * units.anchors.any(axis=1)
+        moved[len(shown) :] += aside * rng.standard_normal(moved[len(shown) :].shape)
+        positions = units.phases.positions(demo.states) if units.phases else 0
+        inputs.append(units.inputs(moved, positions))
         kept, last = _moving(path, least), demo.actions[-1]
         commands = np.vstack([demo.actions[kept], layout.holding(last) if layout else last])
         ahead = np.searchsorted(kept, np.arange(len(demo)))[:, None] + np.arange(length)
-        chunk = units.actions(commands[np.minimum(ahead, len(kept))], demo.states[:, None])
+        chunk = units.actions(commands[np.minimum(ahead, len(kept))], moved[:, None])
         chunks.append((chunk / units.spread).reshape(len(demo), -1))
-    return np.vstack([units.follow(demo.states) for demo in demos]), np.vstack(chunks)
+    return np.vstack(inputs), np.vstack(chunks)
 
 
-def _rested(demo: Episode, objective: Objective, period: int) -> Episode:
+def _rested(demo: Episode, objective: Objective) -> Episode:
     """A demo is trimmed where it stops moving, and the clone must also learn to stay there."""
     if not (objective.layout and objective.has_end):
         return demo
-    return pad(demo, objective.layout)[: len(demo) + REST * period]
+    return pad(demo, objective.layout)[: len(demo) + REST]
 
 
 def _moving(path: Floats, least: float) -> Indices:

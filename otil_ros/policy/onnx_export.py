@@ -100,7 +100,7 @@ def _position(g: _Graph, phases: Phases, totals: str, has_begun: str, last: str)
     phase, furthest = g("Cast", g("ArgMin", totals), to=TensorProto.FLOAT), g.part(last, 0, 1)
     waited = g("Where", g("Greater", phase, furthest), 0.0, g("Add", g.part(last, 1, 2), has_begun))
     lead = g("Div", g("Mul", waited, LEAD), g("Add", waited, LEAD * phases.dwell))
-    done = g("Div", g("Add", phase, lead), float(len(phases)))
+    done = g("Div", g("Min", g("Add", phase, lead), len(phases) - 0.5), float(len(phases)))
     return done, g.joined(g("Max", phase, furthest), waited)
 
 

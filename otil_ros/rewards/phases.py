@@ -48,7 +48,7 @@ class Phases:
 
         Where a motion turns back, the state alone cannot tell the way in from the way out.
         """
-        return phase + LEAD * waited / (waited + LEAD * self.dwell)
+        return np.minimum(phase + LEAD * waited / (waited + LEAD * self.dwell), len(self) - 0.5)
 
 
 class Progress:

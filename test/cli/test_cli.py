@@ -88,7 +88,7 @@ def test_cloning_needs_no_simulator(otil, tmp_path):
     robot, bag = save_robot(tmp_path, ARM), write_bag(tmp_path, arm_messages(1))
     otil("train", "--robot", robot, "--demos", bag, "--algo", "bc", "--out", "run")
     policy, state = load_policy("run"), np.zeros(2)
-    for _ in range(40):
+    for _ in range(400):  # Long after the demo has ended, it must not have drifted.
         state = policy.act(state)[::-1]
     assert state == pytest.approx([0.8, -0.6], abs=0.03)
 

@@ -9,7 +9,7 @@ from support import ARM, constant_policy, layout_of
 
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode, Outcome
-from otil_ros.learning.cloning import fit_clone
+from otil_ros.learning.cloning import _fit_flow, fit_clone
 from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.networks import MLP
 from otil_ros.learning.settings import Settings
@@ -74,8 +74,8 @@ def test_the_clone_tells_the_way_out_from_the_way_back():
     assert [states[:, 0].max(), states[-1, 0]] == pytest.approx([0.6, 0], abs=0.08)
 
 
-def test_the_network_takes_the_likelier_way_round_and_not_the_mean():
-    along = np.linspace(0, 1, 30)
-    paths = [np.column_stack([along, side * np.sin(np.pi * along) / 2]) for side in (1, 1, 1, -1)]
-    states = cloned(paths, kernel=False, clone_updates=1200)
-    assert states[2] == pytest.approx(paths[0][2], abs=0.02)
+def test_the_network_takes_the_likelier_way_and_not_the_mean():
+    units, settings = constant_policy(LAYOUT, [0, 0]).units, Settings(clone_updates=400)
+    torch.manual_seed(0)
+    flow = _fit_flow(np.zeros((4, 2)), np.outer([1, 1, 1, -1], np.ones(8)), units, settings, "cpu")
+    assert flow(np.zeros(2)) == pytest.approx(np.ones(8), abs=0.15)
