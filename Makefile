@@ -18,7 +18,7 @@ demo: setup
 	$(BIN)/otil demo
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2
 
 lint: setup
 	$(BIN)/ruff check .

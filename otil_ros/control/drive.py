@@ -155,8 +155,15 @@ class Drive(ABC):
         substep = min(max(beats - self._step * substeps, 0), substeps - 1)
         self._held = _encoded(self.guard.would_stop(now, substep))
         self._hold([data for _, data in self._held])
+        if stall := self._stall():
+            self._fail(stall)
+            return
         self._send(_encoded(self.guard.send(substep, now)))
         self._on_sent()
+
+    def _stall(self) -> str | None:
+        """Why this beat may send nothing, if the process froze in the middle of it."""
+        return None
 
     def _look_at_clock(self) -> float:
         """A simulated clock moves in grains, and one of those makes no tick late."""

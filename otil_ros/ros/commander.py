@@ -91,6 +91,9 @@ class Commander(Drive):
     def _hold(self, stops: list[bytes]) -> None:
         self._watchdog.hold(stops)
 
+    def _stall(self) -> str | None:
+        return self._watchdog.stall()
+
     def _restart_beats(self) -> None:
         self._timer.reset()
 

@@ -45,6 +45,7 @@ class Watchdog:
         self._socket.setblocking(False)
         self._matched, self._reported = bytes(len(topics)), 0.0
         self._told: float | None = None
+        self._silence = 0.0
 
     def wait_until_ready(self, subscribers: Callable[[], list[int]]) -> None:
         select.select([self._socket], [], [], START_SECONDS)
@@ -75,12 +76,21 @@ class Watchdog:
         packets = [_STOP + bytes([at]) + data for at, data in enumerate(stops)]
         for packet in packets or [_RELEASE]:
             self._tell(packet)
+        self._note_silence()
         self._told = time.monotonic() if stops else None
+        self._silence *= bool(stops)
 
     def feed(self) -> None:
         if self._told:
             self._tell(_ALIVE)
+            self._note_silence()
             self._told = time.monotonic()
+
+    def _note_silence(self) -> float:
+        """The longest while driving. A stall may end anywhere, also just before a word is sent."""
+        if self._told:
+            self._silence = max(self._silence, time.monotonic() - self._told)
+        return self._silence
 
     def _tell(self, packet: bytes) -> None:
         with suppress(OSError):  # If it has ended or frozen, `problem` says so.
@@ -88,12 +98,17 @@ class Watchdog:
 
     @property
     def may_have_stopped(self) -> bool:
-        return self._told is not None and time.monotonic() - self._told > SILENCE - STOP_SECONDS
+        return self._note_silence() > SILENCE - STOP_SECONDS
+
+    def stall(self) -> str | None:
+        if (silence := self._note_silence()) > SILENCE:
+            return f"the process stalled for {silence:.2f} s, and the watchdog stopped the robot"
+        return None
 
     def problem(self) -> str | None:
+        if stall := self.stall():
+            return stall
         now = time.monotonic()
-        if self._told and (silence := now - self._told) > SILENCE:
-            return f"the process stalled for {silence:.2f} s, and the watchdog stopped the robot"
         if self._process.poll() is not None:
             return "the watchdog process has ended"
         if now - self._reported > SILENCE:
