@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from otil_ros.episodes.archive import Archive
-from otil_ros.errors import DamagedError, OtilError
+from otil_ros.errors import DamagedError, OtilError, readable
 from otil_ros.policy.policy import Policy
 from otil_ros.robot.file import validated, with_paths
 from otil_ros.robot.spec import Robot
@@ -158,7 +158,7 @@ def whole_archives(paths: list[Path]) -> Iterator[Archive]:
         try:
             yield Archive.from_bytes(path.read_bytes(), path)
         except DamagedError as error:
-            logging.getLogger(__name__).warning("%s. It is left out.", error)
+            logging.getLogger(__name__).warning("%s. It is left out.", readable(str(error)))
 
 
 def _numbered(folder: Path) -> list[Path]:
