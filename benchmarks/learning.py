@@ -75,7 +75,7 @@ def measure(job: Job, seed: int) -> dict[str, Any]:
     if ours.successes:
         verdicts = map(learner.agent.objective.ended_as_demos, ours.episodes + theirs.episodes)
         result["agreement"] = np.equal(list(verdicts), ours.successes + theirs.successes).mean()
-    for name, disturbed in DISTURBANCES.items() if job == Job("so101") else ():
+    for name, disturbed in DISTURBANCES.items() if job.task == "so101" else ():
         for key, each in ((name, policy), (f"{name}, clone", clone)):
             result[key] = evaluate(disturbed(env), each, task.episodes, FIRST_START).success_rate
     return result | {"steps": learner.taken}
@@ -85,9 +85,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="+", choices=list(ROWS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seconds", type=float, default=np.inf, help="the most for a run")
     args = parser.parse_args()
     RESULTS.mkdir(parents=True, exist_ok=True)
     for job in (job for row in args.rows for job in ROWS[row]):
+        job = job._replace(seconds=min(job.seconds, args.seconds))
         for seed in args.seeds:
             if not job.path(seed).exists():
                 job.path(seed).write_text(json.dumps(measure(job, seed)))

@@ -83,6 +83,16 @@ class Graph(Caller):
             f"{node} to say {text!r}",
         )
 
+    def refuses(self, cause):
+        """Arming never succeeds, and once the graph is discovered, its reason has `cause`."""
+
+        def is_refused_for_it():
+            accepted, reason = self.call("otil/arm")
+            assert not accepted
+            return cause in reason
+
+        self.wait(is_refused_for_it, f"arming to be refused for {cause!r}")
+
     def summary(self):
         return json.loads(self.insist("otil/reset"))
 

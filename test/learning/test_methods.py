@@ -19,7 +19,7 @@ from otil_ros.sim.target import GymTarget, RobotTarget
     ("algo", "words", "discrete", "with_actions"),
     [
         ("pwil", ["clone=false"], False, True),
-        ("pwil", ["paper", "subsample=3"], False, True),
+        ("pwil", ["clone=false", "order=false", "subsample=3"], False, True),
         ("pwil", [], False, False),
         ("sqil", [], False, True),
         ("sqil", [], True, True),

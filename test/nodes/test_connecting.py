@@ -85,7 +85,7 @@ def test_a_live_draft_has_the_controllers_order_and_cannot_be_armed(graph, tmp_p
     draft = yaml.safe_load(text)
     assert (draft["state"][0]["joints"], draft["action"][0]["joints"]) == (driver.published, UR)
     graph.bridge(draft, driver.start)
-    assert "`low` and `high`" in graph.call("otil/arm")[1]
+    graph.refuses("`low` and `high`")
     assert driver.commands == []
 
 

@@ -60,8 +60,8 @@ def test_episodes_follow_one_another_only_while_the_same_learner_is_at_work(grap
     graph.says("bridge", "disarmed: the learner was started again")
     again.send(SimpleNamespace(to_bytes=lambda: policy.to_bytes()[:-9]))
     graph.pause(0.2)
-    accepted, reason = graph.call("otil/arm")
-    assert (accepted, "policy" in reason, len(arm.commands)) == (False, True, count)
+    graph.refuses("policy")
+    assert len(arm.commands) == count
 
 
 def test_a_person_takes_over_and_hands_back_with_no_jump(graph):

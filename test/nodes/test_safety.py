@@ -51,9 +51,9 @@ def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     arm = Arm(graph)
     graph.bridge(robot, [1, 1], trained_for)
     graph.says("bridge", "disarmed")
-    accepted, reason = graph.call("otil/arm")
+    graph.refuses(cause)
     graph.pause(0.2)
-    assert (accepted, cause in reason, arm.commands) == (False, True, [])
+    assert arm.commands == []
 
 
 def test_targets_keep_to_the_tighter_limits_are_stored_as_sent_and_held_at_the_horizon(graph):
@@ -295,4 +295,5 @@ def test_a_bridge_that_is_started_for_a_simulation_needs_one(graph):
     base = Base(graph)
     graph.bridge(BASE, [9, 0], sim=True)
     graph.says("bridge", "not armed yet")
-    assert ("only a simulation" in graph.call("otil/arm")[1], base.speeds) == (True, [])
+    graph.refuses("only a simulation")
+    assert base.speeds == []
