@@ -7,7 +7,7 @@ import numpy as np
 from otil_ros.arrays import Floats, Mask
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode, Outcome
-from otil_ros.robot.coordinate import Kind
+from otil_ros.robot.coordinate import Coordinate, Kind
 
 # The least that a coordinate is taken to vary by, as a share of its deviation over all the demos.
 # A task is about what the robot does to the world; its own joints and commands are only the means.
@@ -26,7 +26,8 @@ def _isotropic(demos: Demos, scale: Floats) -> Floats:
     """The axes of one point share a scale, since a centimetre matters alike along each."""
     points: defaultdict[object, list[int]] = defaultdict(list)
     for at, each in enumerate(demos.layout.state_coordinates if demos.layout else []):
-        if each.vector and each.kind is Kind.POSITION and scale[at] != 1:  # 1 marks a constant.
+        is_axis = _is_place(each) or (each.vector and each.kind is Kind.POSITION)
+        if is_axis and scale[at] != 1:  # 1 marks a constant.
             points[each.topic, each.vector].append(at)
     shared = scale.copy()
     for axes in points.values():
@@ -40,13 +41,18 @@ def noise(paths: list[Floats]) -> Floats:
     return np.median(np.abs(bends), axis=0) / 1.65 if len(bends) else np.zeros(bends.shape[1])
 
 
+def _is_place(coordinate: Coordinate) -> bool:
+    """A keypoint's size is not: it says more of what hides the object than of the object."""
+    return coordinate.kind is Kind.KEYPOINT and coordinate.field != "size"
+
+
 def _is_own(demos: Demos) -> Mask:
     state, action = demos.widths
     own = np.arange(state + action) >= state
     if layout := demos.layout:
         driven = {each.joint for each in layout.action_coordinates} - {None}
         own[:state] = [
-            each.joint in driven or not (each.is_pose or each.kind is Kind.KEYPOINT)
+            each.joint in driven or not (each.is_pose or _is_place(each))
             for each in layout.state_coordinates
         ]
     return own

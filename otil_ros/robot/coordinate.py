@@ -39,7 +39,7 @@ class Coordinate:
     """Empty where the message does not tell, as for a joint, which may turn or slide."""
     joint: str | None = None
     field: str | None = None
-    """The dotted path in the message."""
+    """The dotted path in the message; or a keypoint's `x`, `y` or `size`."""
     frame: str | None = None
     """The TF frame or the model's body that it is of."""
     axis: str | None = None

@@ -61,6 +61,12 @@ def fit_encoder(
             search.backbone if any(len(each.identity) for each in detectors) else None,
         )
         keypoints = np.array([view.locate(frame) for frame in frames[key]])
+        if not specs[key].look_at:  # One that flickers would mislead the reward and the policy.
+            tracks = keypoints.reshape(len(rows), -1, 3).transpose(1, 0, 2)
+            steady = [d for d, t in zip(detectors, tracks, strict=False) if samples.is_steady(t)]
+            if 0 < len(steady) < len(detectors):
+                view = replace(view, detectors=steady)
+                keypoints = np.array([view.locate(frame) for frame in frames[key]])
         views[key] = replace(view, record=replace(view.record, keypoints=keypoints))
         if not len(view.scene.edges):
             notes.append(f"{key}: nothing stays put in its picture, so a shift will go unnoticed")

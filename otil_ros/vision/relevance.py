@@ -36,7 +36,7 @@ class Samples:
     def is_steady(self, track: Floats) -> bool:
         """Whether it is seen in most demos, and moves as a thing does, with few leaps."""
         is_seen = track[:, 2] > 0
-        if np.mean([is_seen[span].mean() > 0.15 for span in self.spans]) < 0.7:
+        if np.mean([is_seen[span].mean() > 0.3 for span in self.spans]) < 0.7:
             return False
         runs = is_seen[2:] & is_seen[1:-1] & is_seen[:-2] & (self.demos[2:] == self.demos[:-2])
         bends = np.linalg.norm(np.diff(track[:, :2], 2, axis=0), axis=1)[runs]

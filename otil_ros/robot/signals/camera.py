@@ -52,7 +52,7 @@ class Camera(Signal):
             if getattr(spec, key):
                 raise OtilError(f"an image takes no `{key}`")
         self.coordinates = [
-            Coordinate(spec.key, f"keypoint{at}.{part}", Kind.KEYPOINT, "image widths")
+            Coordinate(spec.key, f"keypoint{at}.{part}", Kind.KEYPOINT, "image widths", field=part)
             for at in range(KEYPOINTS)
             for part in PARTS
         ]
