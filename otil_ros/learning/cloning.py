@@ -53,10 +53,11 @@ def _fit_kernel(
     back = -spring * units.scale[:, None] * units.anchors / (units.span * units.spread)
     slopes = np.tile(back, chunks.shape[1] // len(units.span))
     slopes = np.pad(slopes, ((0, units.width - state), (0, 0)))
-    kernel = Kernel(inputs[::stride], np.empty(0), rates, slopes)
+    kernel = Kernel(inputs[::stride].copy(), np.empty(0), rates, slopes)
     gram = kernel.similarity(kernel.points) + settings.ridge * np.eye(len(kernel.points))
     rest = chunks[::stride] - kernel.points @ slopes
-    return replace(kernel, weights=solve(gram, rest, assume_a="pos"))
+    # Copies lie in memory as a loaded policy's do, so a resumed run rounds alike.
+    return replace(kernel, weights=solve(gram, rest, assume_a="pos").copy())
 
 
 def _fit_flow(

@@ -20,6 +20,8 @@ class Trial(NamedTuple):
     """How many of the episodes ended as the demos do."""
     score: float
     """The mean of: 1 for such an episode, plus its share of the best return."""
+    error: float
+    """The standard error of that."""
 
 
 @dataclass
@@ -40,14 +42,17 @@ class Selection:
         self.trials = [Trial(*each) for each in self.trials]
 
     def judge(self, version: int, verdicts: list[bool], returns: list[float]) -> bool:
-        """Whether to deliver the policy. It must also finish as often as the first did."""
+        """Whether to deliver the policy. It must finish as often as the first, and outscore it."""
         scores = np.add(verdicts, returns)
-        trial = Trial(version, len(scores), sum(verdicts), float(scores.mean()))
+        error = float(scores.std() / np.sqrt(len(scores)))
+        trial = Trial(version, len(scores), sum(verdicts), float(scores.mean()), error)
         self.trials.append(trial)
-        doubt = min(scores.std() / np.sqrt(len(scores)), DOUBT)
         first, best = self.trials[0], self.trials[self.delivered]
         keeps_up = trial.as_demos / trial.episodes >= first.as_demos / first.episodes - DOUBT
-        least = max(best.score, max(each.score for each in self.trials) - DOUBT) - doubt
+        least = max(best.score, max(each.score for each in self.trials) - DOUBT)
+        least -= min(error, DOUBT)
+        if trial is not first:
+            least = max(least, first.score + np.hypot(error, first.error))
         if is_chosen := bool(keeps_up and trial.score >= least):
             self.delivered = len(self.trials) - 1
         return is_chosen

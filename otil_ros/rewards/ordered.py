@@ -44,9 +44,10 @@ class Ordered:
         capacity: bool = True,
         subsample: int = 1,
     ) -> None:
-        # A few demos show too little of how the task varies.
-        doubt = float(np.clip(math.sqrt(ENOUGH_DEMOS / len(paths)), 1, 2))
-        self._ending = Ending(np.array([path[-1, :width] for path in paths]), floors[:width], doubt)
+        # A few demos show too little of how the task varies, and many need little floor at its end.
+        share = math.sqrt(ENOUGH_DEMOS / len(paths))
+        doubt, ends = float(np.clip(share, 1, 2)), np.array([path[-1, :width] for path in paths])
+        self._ending = Ending(ends, floors[:width] * np.clip(share, 0.25, 1), doubt)
         self.phases, aligned = align(paths, floors, width)
         self._scales, self._bases = map(np.ascontiguousarray, metrics(aligned, doubt * floors))
         self._width, self._horizon, self._alpha, self._beta = width, horizon, alpha, beta

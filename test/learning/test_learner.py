@@ -88,6 +88,11 @@ def test_the_newest_policy_is_delivered_unless_it_is_measurably_worse():
     assert verdicts == [True, True, True, False, True, False]
 
 
+def test_the_clone_yields_only_to_a_measurably_better_policy():
+    selection = Selection()
+    assert [judge(selection, count) for count in (30, 30, 33, 38)] == [True, False, False, True]
+
+
 def test_a_policy_that_finishes_less_often_than_the_clone_is_not_delivered_for_its_return():
     selection = Selection()
     assert judge(selection, 45, 0.2)
