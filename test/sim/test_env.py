@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -27,6 +29,8 @@ def own_env(folder, robot=OWN):
 
 @pytest.fixture(params=list(TASKS))
 def env(request):
+    if request.param == "ur5e-pick" and sys.version_info < (3, 11):
+        pytest.skip("mink has no build for this Python")
     return SimEnv(request.param)
 
 
