@@ -69,6 +69,7 @@ class BridgeNode(Driver):
         if not policy:
             raise OtilError("there is no policy: set the parameter `policy`, or wait for a learner")
         policy.require(self.layout.signature)
+        policy.require_units(self.layout)
         self._listener.encode(policy.encoder)
         return policy
 

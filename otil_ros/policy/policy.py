@@ -13,6 +13,7 @@ from otil_ros.policy.kernel import KEYS, Kernel
 from otil_ros.policy.network import Network, read_layers
 from otil_ros.policy.units import Units
 from otil_ros.rewards.phases import Phases
+from otil_ros.robot.layout import Layout
 
 MAX_BYTES = 256 * 2**20
 LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
@@ -93,6 +94,20 @@ class Policy:
                     f"the policy was trained for another robot: its {key} is {ours}, "
                     f"and this robot's {theirs}"
                 )
+
+    def require_units(self, layout: Layout) -> None:
+        """Refuse a policy whose demos had a joint where this robot's cannot be, as in degrees."""
+        units = self.units
+        spread = np.where(units.scale == 1, 0, units.scale)  # 1 marks a constant.
+        reached = np.abs(units.mean @ units.anchors) + spread @ np.abs(units.anchors)
+        possible = 2 * np.maximum(np.maximum(-layout.low, layout.high), np.pi)
+        if (is_beyond := reached > possible).any():
+            at = is_beyond.argmax()
+            raise OtilError(
+                f"the policy's demos are in other units, such as degrees: they take "
+                f"{layout.action_names[at]} as far as {reached[at]:.3g}, and `low` and `high` "
+                f"are {layout.low[at]:g} and {layout.high[at]:g}"
+            )
 
     def to_bytes(self) -> bytes:
         arrays = {name: getattr(self.units, name) for name in _UNITS}

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from support import ARM, BASE, constant_policy, layout_of, save_robot, save_run,
 
 from otil_ros.episodes.episode import Outcome
 from otil_ros.robot.file import load_robot
+from otil_ros.runs.run import Run
 
 
 def test_nothing_is_sent_until_armed_and_arming_needs_a_whole_fresh_state(graph):
@@ -53,6 +55,16 @@ def test_arming_is_refused_with_the_reason(graph, robot, trained_for, cause):
     graph.says("bridge", "disarmed")
     graph.refuses(cause)
     graph.pause(0.2)
+    assert arm.commands == []
+
+
+def test_a_policy_of_demos_in_degrees_is_refused(graph):
+    arm, policy = Arm(graph), constant_policy(layout_of(ARM), [0, 0])
+    units = replace(policy.units, mean=np.array([40.0, -25]), anchors=layout_of(ARM).anchor_matrix)
+    Run.create(graph.folder / "run", {"robot": ARM}).save(replace(policy, units=units), 0)
+    graph.start("bridge", ARM, policy=graph.folder / "run")
+    graph.says("bridge", "disarmed")
+    graph.refuses("such as degrees")
     assert arm.commands == []
 
 
