@@ -20,6 +20,7 @@ from otil_ros.learning.units import fit_period, fit_units
 from otil_ros.policy.flow import Flow
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
+from otil_ros.rewards.ordered import ENOUGH_DEMOS
 from otil_ros.robot.file import validated
 from otil_ros.sim.target import Target
 
@@ -42,7 +43,10 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         self._method, self._is_discrete = METHODS[algo], bool(signature.get("discrete"))
-        chosen = self._method.settings | overrides | ({"clone": True} if algo == "bc" else {})
+        # A clone of many demos is right in more places, and finer than a critic can tell.
+        trust = max(len(objective.recorded) / ENOUGH_DEMOS, 1)
+        chosen = {"clone_weight": trust * Settings().clone_weight} | self._method.settings
+        chosen |= overrides | ({"clone": True} if algo == "bc" else {})
         if self._is_discrete:  # There is nothing between two such actions.
             chosen |= {"blur": 0, "period": 1, "replan": 1}
         if not objective.has_actions:

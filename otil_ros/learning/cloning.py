@@ -24,6 +24,7 @@ FEW_DECISIONS, MOST_POINTS = 1500, 2500
 FLOW_REPLAN = 2  # It keeps to one way for longer, where a kernel has only one.
 REST, ASIDE = 16, 0.3  # In steps, and in the demos' deviations.
 BATCH, INPUT_GAIN, PHASE_NOISE = 256, 3.0, 0.3
+SCRAMBLE = 10.0  # Radians, for a deviation of each input.
 UPDATES, WIDTHS = (2500, 20_000), (128, 256)
 
 
@@ -85,7 +86,7 @@ def _fit_flow(
         flow.step(loss, settings.clone_rate * min(1 - done / updates, (done + 1) / 100))
     network = flow.network.export()
     network.layers[0][0][: len(seen)] *= seen.numpy(force=True)[:, None]
-    return Flow(network)
+    return Flow(network, SCRAMBLE * torch.randn(x.shape[1], y.shape[1]).double().numpy())
 
 
 def _examples(

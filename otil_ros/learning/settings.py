@@ -47,7 +47,7 @@ class Settings(Section):
     warm_up: NonNegativeInt = 1000  # Critic updates before the actor may move.
     averaging: Share = 0.005  # How fast the delivered weights follow the actor's.
     model_share: Share = 0.9  # The part of the actor's gradient that passes through the model.
-    clone_weight: NonNegative = 0.02  # The pull towards the clone, beside the critic's.
+    clone_weight: NonNegative = 0.02  # The pull towards the clone. By default, for each ten demos.
     clone_boost: NonNegative = 0.1  # Added to it at first, while the critic knows little.
     clone_half_life: Positive = 2500  # The updates in which the boost halves.
     target_noise: Share = 0.1

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from otil_ros.policy.flow import STEPS, Flow
+from otil_ros.policy.flow import AMPLITUDE, STEPS, Flow
 from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import NORM_EPSILON, Network
 from otil_ros.policy.policy import Policy
@@ -123,8 +123,8 @@ def _plan(g: _Graph, policy: Policy, inputs: str, length: int) -> Any:
     return g("Mul", g("Reshape", outputs, [length, -1]), policy.units.spread)
 
 
-def _flow(g: _Graph, flow: Flow, inputs: str) -> Any:
-    chunk: Any = np.zeros(flow.width)
+def _flow(g: _Graph, flow: Flow, inputs: str) -> str:
+    chunk = g("Mul", g("Sin", g("MatMul", inputs, flow.scramble)), AMPLITUDE)
     for step in range(STEPS):
         given = g.joined(inputs, chunk, np.array([4 * step / STEPS - 2]))
         chunk = g("Add", chunk, g("Div", _network(g, flow.velocity, given), float(STEPS)))

@@ -176,7 +176,7 @@ def _clone(arrays: dict[str, np.ndarray]) -> Kernel | Flow | None:
     if "clone.points" in arrays:
         return Kernel(*(arrays[f"clone.{name}"] for name in KEYS))
     layers = read_layers(arrays, "clone.")
-    return Flow(Network(layers, skips=True)) if layers else None
+    return Flow(Network(layers, skips=True), arrays["clone.scramble"]) if layers else None
 
 
 def _from_format_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

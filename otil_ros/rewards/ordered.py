@@ -47,7 +47,8 @@ class Ordered:
         # A few demos show too little of how the task varies, and many need little floor at its end.
         share = math.sqrt(ENOUGH_DEMOS / len(paths))
         doubt, ends = float(np.clip(share, 1, 2)), np.array([path[-1, :width] for path in paths])
-        self._ending = Ending(ends, floors[:width] * np.clip(share, 0.25, 1), doubt)
+        spread = np.vstack(paths)[:, :width].std(axis=0)
+        self._ending = Ending(ends, spread, floors[:width] * np.clip(share, 0.25, 1), doubt)
         self.phases, aligned = align(paths, floors, width)
         self._scales, self._bases = map(np.ascontiguousarray, metrics(aligned, doubt * floors))
         self._width, self._horizon, self._alpha, self._beta = width, horizon, alpha, beta
@@ -98,11 +99,11 @@ class Ordered:
 
     def finished(self, states: Floats) -> Mask:
         """For each of an episode's states, whether the job is done there."""
-        return self._offsets(states, self.phases.follow(states)) <= 1
+        return self._finishing(states, self.phases.follow(states)) > 0
 
-    def _offsets(self, states: Floats, phases: Indices) -> Floats:
+    def _finishing(self, states: Floats, phases: Indices) -> Floats:
         is_late = phases >= math.floor(LATE * (len(self.phases) - 1))
-        return np.where(is_late, self._ending.offset(states), np.inf)
+        return is_late * self._ending.pay(states)
 
     def _check(self, atoms: Floats) -> None:
         if atoms.shape[1] != self._atoms.shape[1] or not np.isfinite(atoms).all():
@@ -111,9 +112,9 @@ class Ordered:
     def _pay(self, atoms: Floats, phases: Indices) -> tuple[Floats, Indices]:
         count = min(len(atoms), max(self._horizon - self._taken, 0))
         self._taken += count
-        offsets = self._offsets(atoms[:count, : self._width], phases[:count])
+        finishing = self._finishing(atoms[:count, : self._width], phases[:count])
         rewards, matched = np.zeros(len(atoms)), np.zeros((count, len(self._behind)), np.intp)
-        rewards[:count] = np.where(offsets <= 1, 1 - offsets / 2, sys.float_info.min)
+        rewards[:count] = np.maximum(finishing, sys.float_info.min)
         _couple(
             np.array(atoms[:count], np.float64, order="C"),
             phases,

@@ -74,8 +74,12 @@ def test_the_clone_tells_the_way_out_from_the_way_back():
     assert [states[:, 0].max(), states[-1, 0]] == pytest.approx([0.6, 0], abs=0.08)
 
 
-def test_the_network_takes_the_likelier_way_and_not_the_mean():
-    units, settings = constant_policy(LAYOUT, [0, 0]).units, Settings(clone_updates=400)
+def test_the_network_takes_one_of_two_ways_and_not_their_mean():
+    units, settings = constant_policy(LAYOUT, [0, 0]).units, Settings(clone_updates=600)
     torch.manual_seed(0)
-    flow = _fit_flow(np.zeros((4, 2)), np.outer([1, 1, 1, -1], np.ones(8)), units, settings, "cpu")
-    assert flow(np.zeros(2)) == pytest.approx(np.ones(8), abs=0.15)
+    inputs = np.random.default_rng(0).normal(0, 0.2, (1000, 2))
+    flow = _fit_flow(inputs, np.outer([1, -1] * 500, np.ones(8)), units, settings, "cpu")
+    ways = flow(inputs + 0.1).mean(axis=1)
+    assert (ways > 0.7).mean() > 0.3
+    assert (ways < -0.7).mean() > 0.3
+    assert flow(inputs[0] + 0.1).mean() == pytest.approx(ways[0], abs=1e-5)

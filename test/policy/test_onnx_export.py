@@ -44,7 +44,8 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         spread=rng.uniform(0.1, 1, ACTIONS),
         phases=Phases(path, rng.uniform(0.3, 1, path.shape)) if has_phases else None,
     )
-    clone = Flow(network(rng, units.width + CHUNK * ACTIONS + 1, 8, 8, CHUNK * ACTIONS, skips=True))
+    velocity = network(rng, units.width + CHUNK * ACTIONS + 1, 8, 8, CHUNK * ACTIONS, skips=True)
+    clone = Flow(velocity, 10 * rng.normal(size=(units.width, CHUNK * ACTIONS)))
     if has_clone == "kernel":
         points, weights = (
             rng.normal(size=(20, units.width)),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode
+from otil_ros.rewards.ending import Ending
 from otil_ros.rewards.objective import Objective
 
 HORIZON = 80
@@ -36,6 +37,15 @@ def test_finishing_earns_most_and_only_that_ends_as_the_demos_do():
     ]
     assert OBJECTIVE.earn(good) > 1.15 * max(map(OBJECTIVE.earn, rivals))
     assert [OBJECTIVE.ended_as_demos(each) for each in (good, *rivals)] == [True] + [False] * 4
+
+
+def test_an_ending_pays_for_precision_where_the_demos_have_it():
+    ends = np.random.default_rng(0).normal(0, [0.02, 1], (50, 2))
+    gaps = np.array([[0, 0], [0, 2], [0.04, 0], [0.2, 0]])
+    middle, loose, narrow, outside = Ending(ends, np.ones(2), np.full(2, 0.01), 1).pay(
+        ends.mean(axis=0) + gaps
+    )
+    assert middle == 1 > loose > 0.9 > 0.7 > narrow > 0.5 > outside == 0
 
 
 def test_order_counts():
