@@ -93,7 +93,9 @@ def test_a_recorded_episode_earns_from_its_bag_what_it_earned_live(graph, demo, 
     assert replayed.episode_return == pytest.approx(sum(graph.rewards[-STEPS:]), rel=0.01)
     assert replayed.as_json() == pytest.approx({key: live[key] for key in replayed.as_json()})
     # The raw messages alone, sampled at ticks of their own, tell much the same story.
-    resampled = objective.score(load_demos([tmp_path / "bags"], ROBOT).episodes[0])
+    [raw] = load_demos([tmp_path / "bags"], ROBOT).episodes
+    begun = (raw.next_states != raw.states[0]).any(axis=1).argmax()  # It is recorded from before.
+    resampled = objective.score(raw[begun : begun + STEPS])
     assert resampled.wasserstein == pytest.approx(live["wasserstein"], abs=0.25)
 
 

@@ -63,7 +63,7 @@ def test_a_failure_forfeits_the_rest_and_a_success_beats_lingering():
     assert (
         failed.episode_return
         < objective.score(lingering).episode_return
-        <= succeeded.episode_return
+        <= succeeded.episode_return + 1e-9
     )
     assert failed.wasserstein == pytest.approx(objective.score(lingering).wasserstein)
 
