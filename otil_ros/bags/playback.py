@@ -148,7 +148,7 @@ class Playback:
             raise Incomplete(f"it has no whole step: {cause or 'it is too short'}")
         self._check_commands()
         # A lone early message, such as a latched one, is not yet the recording.
-        seconds = [feed.times[1] - feed.period for feed in self._feeds if len(feed.times) > 2]
+        seconds = [max(f.times[0], f.times[1] - f.period) for f in self._feeds if len(f.times) > 2]
         if (missed := starts[0] - min(seconds, default=np.inf)) >= period - 1e-6:
             why = waited or "the state had not yet come"
             self.notes.append(f"its first {missed:.2f} s are left out: {why}")

@@ -171,6 +171,14 @@ def test_a_gripper_that_is_commanded_once_or_never_costs_no_step(tmp_path):
     assert sum("taken as 0.9" in note or "never commanded" in note for note in demos.notes) == 3
 
 
+def test_seldom_commands_do_not_make_the_start_look_lost(tmp_path):
+    grips = [(t, "/grip", number(v)) for t, v in ((0, 0.9), (0.4, 0.2), (1.9, 0.9))]
+    keys = robot(action=[COMMAND, SWITCH | {"low": 0, "high": 0.9}])
+    demos = load(record(tmp_path, states(2) + commands(2) + grips), keys)
+    assert len(demos.episodes[0]) == 40
+    assert not any("left out" in note for note in demos.notes)
+
+
 @pytest.mark.parametrize("topic", ["/joint_states", "/finger"])
 def test_a_finger_that_is_published_only_while_it_moves_holds(tmp_path, topic):
     def finger(t):

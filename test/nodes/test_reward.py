@@ -77,6 +77,8 @@ def test_a_recorded_episode_earns_from_its_bag_what_it_earned_live(graph, demo, 
         graph.start("bridge", ARM, policy=save_run(tmp_path / "run", ARM, [-0.6, 0.8]))
         graph.says("bridge", "disarmed")
     graph.says("reward", "")
+    graph.says("recorder", "")
+    graph.pause(2)  # On a busy machine, two new nodes take over a second to find each other.
     graph.insist("otil/record/start")
     if driver == "bridge":
         graph.insist("otil/arm")
