@@ -103,8 +103,13 @@ def _episodes(demos: "Demos", comparison: "Comparison") -> list[dict[str, Any]]:
     import numpy as np
 
     from otil_ros.rewards.distance import CONSTANT
+    from otil_ros.robot.coordinate import Kind
 
     names = np.array([name for each in demos.names for name in each])
+    is_used = np.ones(len(names), bool)  # A camera has keypoints to spare, which stay zero.
+    for at, coordinate in enumerate(demos.layout.state_coordinates if demos.layout else []):
+        if coordinate.kind is Kind.KEYPOINT:
+            is_used[at] = any(each.states[:, at].any() for each in demos.episodes)
     return [
         {
             "name": episode.name,
@@ -113,7 +118,7 @@ def _episodes(demos: "Demos", comparison: "Comparison") -> list[dict[str, Any]]:
             "start": episode.timeline and episode.timeline.start,
             "rates": episode.timeline.rates if episode.timeline else {},
             "gaps": episode.timeline.gaps if episode.timeline else {},
-            "constant": names[np.ptp(episode.atoms, axis=0) < CONSTANT].tolist(),
+            "constant": names[is_used & (np.ptp(episode.atoms, axis=0) < CONSTANT)].tolist(),
             "distance": float(distance),
         }
         for episode, distance in zip(demos.episodes, comparison.typical, strict=True)

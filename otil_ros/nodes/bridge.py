@@ -88,7 +88,7 @@ class BridgeNode(Driver):
             self._policy()
         self._listener.require_state()  # The policy may have brought its cameras' encoder.
         if self._listener.cameras:
-            self._listener.cameras.begin()
+            self._listener.cameras.require_unmoved(before_reset=bool(self.robot.reset))
         if self._learner:
             self._learner.bind()
 
@@ -129,6 +129,8 @@ class BridgeNode(Driver):
         self._publish(now, transition)
 
     def on_end(self, outcome: Outcome, why: str, followed: int) -> None:
+        if self._listener.cameras:
+            self._listener.cameras.end()
         if self._transitions:
             self._publish(self.now(), None, outcome)
         if followed and self._learner:

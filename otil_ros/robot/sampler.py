@@ -9,6 +9,7 @@ import numpy as np
 
 from otil_ros.arrays import Floats, Indices, Mask
 from otil_ros.errors import OtilError
+from otil_ros.robot.coordinate import Kind
 from otil_ros.robot.freshness import HISTORY, Freshness
 from otil_ros.robot.layout import Channel, Layout
 from otil_ros.robot.motion import Motion
@@ -191,7 +192,8 @@ class Sampler:
             offered = ", ".join(channel.signal.offered)
             hint = offered and f", which has {offered}"
             return f"{label} has not arrived on {channel.topic}{hint}"
-        hint = "" if stale.all() else "; if it is sent only when it changes, set `max_age: .inf`"
+        may_be_seldom = not stale.all() and reading.kind is not Kind.KEYPOINT
+        hint = "; if it is sent only when it changes, set `max_age: .inf`" * may_be_seldom
         return f"{label} on {channel.topic} is stale ({age:.2f} s old){hint}"
 
     def ages(self, now: float) -> dict[str, float]:

@@ -35,6 +35,7 @@ class CameraFeed:
         if specs.keys() != encoder.views.keys():
             raise OtilError(f"the policy's encoder is for {', '.join(encoder.views)}")
         self._watches = {k: CameraWatch(encoder.views[k], s.max_age) for k, s in specs.items()}
+        self._spoilt: set[str] = set()
         self._poses = [each.is_pose for each in layout.coordinates[: layout.sensed]]
         topics = {key: (node.resolve_topic_name(s.topic), s.type) for key, s in specs.items()}
         settings = [node.get_name(), node.get_namespace(), node.required("robot"), topics]
@@ -68,10 +69,18 @@ class CameraFeed:
         return None if is_running else "the process that encodes images has ended: restart the node"
 
     def begin(self) -> None:
-        """Before an episode. It refuses a camera that has been moved."""
-        for key, watch in self._watches.items():
+        """Before an episode."""
+        self.require_unmoved()
+        for watch in self._watches.values():
             watch.restart()
-            if watch.is_moved:
+
+    def end(self) -> None:
+        """An episode can leave the robot in a camera's way, and only the reset takes it out."""
+        self._spoilt = {key for key, watch in self._watches.items() if watch.is_doubtful}
+
+    def require_unmoved(self, before_reset: bool = False) -> None:
+        for key, watch in self._watches.items():
+            if watch.is_moved and not (before_reset and key in self._spoilt):
                 raise OtilError(
                     f"the camera of {key} has been moved since the demos, or much of its view is "
                     "hidden: put it back as `otil inspect` shows it, or record new demos"

@@ -56,6 +56,11 @@ class CameraWatch:
     def is_moved(self) -> bool:
         return bool(self._matches) and median(self._matches) < MOVED
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it looks moved, or nearly so."""
+        return min(self._matches, default=1) < (1 + MOVED) / 2
+
     def hear(self, seen: Sighting, now: float, pose: Floats) -> Keypoints:
         """`pose` is the rest of the state, which shows whether the picture ought to change."""
         if fault := seen.fault or self._frozen(seen, now, pose) or self._lateness(seen, now):

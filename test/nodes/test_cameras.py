@@ -34,8 +34,18 @@ class Filmed:
         self._states.publish(self._joints)
 
 
+def partly_hidden(frame, scene):
+    hidden = frame.copy()
+    for column in range(0, frame.shape[1], 4):
+        hidden[:, :column] = 120
+        if scene.match(hidden) < 0.5:
+            return hidden
+    raise AssertionError("it has no steady edges")
+
+
 def test_the_bridge_encodes_images_and_stops_when_the_camera_is_covered(graph):
     run, film, robot = cloned(), filmed(), Filmed(graph)
+    hidden = partly_hidden(robot.frame, film.view.scene)
     steps = graph.collect(Float64MultiArray, "otil/step", StepCodec(film.demos.layout).decode)
     graph.start("bridge", film.plain, policy=run)
     graph.says("bridge", "disarmed")
@@ -51,3 +61,16 @@ def test_the_bridge_encodes_images_and_stops_when_the_camera_is_covered(graph):
     robot.frame = np.roll(shown, 6, axis=1)
     graph.wait(lambda: "moved" in graph.call("otil/arm")[1], "a refusal")
     assert graph.call("otil/arm")[0] is False
+
+    # A view that an episode left poor is judged after the reset, before anything is driven.
+    robot.frame = shown
+    graph.insist("otil/arm")
+    graph.says("bridge", "driving")
+    robot.frame = hidden
+    graph.pause(0.5)
+    graph.insist("otil/disarm")
+    graph.wait(lambda: steps[-1].outcome, "the episode to end")
+    count = len(steps)
+    assert graph.call("otil/arm")[0]
+    graph.says("bridge", "has been moved")
+    assert len(steps) == count
