@@ -96,7 +96,7 @@ def describe(fit: Fit) -> list[str]:
     return [
         f"Fitted the simulator: delay {delays} ms, gains x{np.median(gains):.2g}, "
         f"damping x{np.median(damping):.2g}",
-        f"Its replay error fell from {fit['before']:.2g} to {fit['after']:.2g} (rad or m); "
+        f"Its replay error went from {fit['before']:.2g} to {fit['after']:.2g} (rad or m); "
         f"the largest is {worst['after']:.2g}, on {name}",
     ]
 
