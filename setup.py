@@ -17,6 +17,8 @@ MESSAGES = [
     "std-srvs",
     "trajectory-msgs",
 ]
+# Later ones refuse Jazzy's NumPy 1.26 when imported, and do not tell pip.
+PYARROW = ["pyarrow", "pyarrow<26; python_version < '3.13'"]
 
 setup(
     name=NAME,
@@ -52,7 +54,7 @@ setup(
         "ros": ["ros-rclpy[fastrtps]==9.1.2", *(f"ros-{name}==5.5.1" for name in MESSAGES)],
         "atari": ["ale-py"],
         "camera": ["huggingface-hub", "onnxruntime", "onnxscript", "timm>=1.0.16", "transformers"],
-        "lerobot": ["pyarrow"],
+        "lerobot": PYARROW,
         "minari": ["minari[hdf5]>=0.5"],
         "test": [
             "pytest",
@@ -60,7 +62,7 @@ setup(
             "pytest-xdist",
             "hypothesis",
             "onnxruntime; python_version < '3.15'",
-            "pyarrow",
+            *PYARROW,
             "stable-baselines3",
         ],
     },

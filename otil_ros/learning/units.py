@@ -4,12 +4,14 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from otil_ros.arrays import Floats
+from otil_ros.control.goals import DEAD_BAND
 from otil_ros.policy.units import Units
 from otil_ros.rewards.distance import spread
 from otil_ros.rewards.objective import Objective
 
 HEADROOM = 1.2  # Where the demos set the range of an action, it is this much wider than theirs.
 LEAST_SPREAD = 0.1  # Of an action that the demos barely use.
+DECISIVE = 0.95  # The share of the steps at which such a gripper is at one of its two goals.
 STRIDE = 0.3  # While the demos move, their state changes by this many deviations in a decision,
 LONGEST = 0.25  # unless that takes more than these seconds,
 MOST_STEPS = 50  # or these steps.
@@ -62,7 +64,20 @@ def fit_units(objective: Objective, low: Floats, high: Floats, period: int) -> U
         anchors,
         np.maximum(varied, LEAST_SPREAD),
         objective.phases,
+        _levels(objective),
     )
+
+
+def _levels(objective: Objective) -> Floats | None:
+    """The lowest and highest goal of each gripper that the demos all but only open and close."""
+    layout = objective.layout
+    if not (layout and objective.has_actions and layout.is_goal.any()):
+        return None
+    goals = np.vstack([demo.actions for demo in objective.recorded])
+    low, high = levels = np.array([goals.min(axis=0), goals.max(axis=0)])
+    is_level = np.minimum(goals - low, high - goals) <= DEAD_BAND * (high - low)
+    is_used = high - low > DEAD_BAND * (layout.high - layout.low)
+    return levels * (layout.is_goal & is_used & (is_level.mean(axis=0) >= DECISIVE))
 
 
 def _scale(objective: Objective) -> Floats:

@@ -72,7 +72,10 @@ def to_onnx(policy: Policy) -> bytes:
     correction = _correction(g, policy, inputs, g("Div", g("Sub", coming, origin), units.span))
     is_due = g("Equal", g("Mod", at, policy.period), 0)
     offset = g("Where", is_due, g("Mul", correction, units.span), offset)
-    g("Add", g("Reshape", g("Gather", plan, at), [width]), offset, out="command")
+    command = g("Add", g("Reshape", g("Gather", plan, at), [width]), offset)
+    low, high = np.zeros((2, width)) if units.levels is None else units.levels
+    level = g("Where", g("Greater", command, (low + high) / 2), high, low)
+    g("Where", g("Less", low, high), level, command, out="command")
     tick = g("Cast", g("Mod", g("Add", at, 1), policy.replan), to=TensorProto.FLOAT)
     g.joined(np.ones(1), tick, offset, g("Reshape", plan, [-1]), totals, waiting, out="next_memory")
 

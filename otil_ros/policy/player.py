@@ -46,7 +46,7 @@ class Player:
                 self._plan = units.commands(policy.plan(inputs), state)
             planned = units.actions(self._plan[tick : tick + policy.period].mean(axis=0), state)
             self._offset = units.span * policy.correction(inputs, planned, self._draw())
-        return self._plan[tick] + self._offset
+        return units.decided(self._plan[tick] + self._offset)
 
     def _draw(self) -> Floats | None:
         if self._rng and self._draws is not None:

@@ -114,6 +114,8 @@ class Policy:
         if phases := self.units.phases:
             arrays |= {"phase_means": phases.means, "phase_scales": phases.scales}
             arrays["dwell"] = np.array(phases.dwell)
+        if self.units.levels is not None:
+            arrays["levels"] = self.units.levels
         arrays |= self.clone.arrays("clone.") if self.clone else {}
         arrays |= self.actor.arrays("") if self.actor else {}
         if self.encoder:
@@ -143,7 +145,7 @@ class Policy:
     def _assemble(cls, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Policy":
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it has a NaN or an infinity")
-        units = Units(**{name: arrays[name] for name in _UNITS}, phases=None)
+        units = Units(**{name: arrays[name] for name in _UNITS}, levels=arrays.get("levels"))
         if "phase_means" in arrays:
             phases = Phases(arrays["phase_means"], arrays["phase_scales"], float(arrays["dwell"]))
             units = replace(units, phases=phases)
@@ -168,7 +170,8 @@ class Policy:
         inputs = units.follow(state[None])[0]
         plan = self.plan(inputs)
         command = units.commands(plan[self.replan - 1] + self.correction(inputs, plan[0]), state)
-        if command.shape != (len(signature["action"]),) or not (self.clone or self.actor):
+        is_whole = units.decided(command).shape == command.shape == (len(signature["action"]),)
+        if not (is_whole and (self.clone or self.actor)):
             raise ValueError("its layers do not fit its robot")
 
 

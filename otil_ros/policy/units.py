@@ -27,6 +27,8 @@ class Units:
     spread: Floats
     """How much each action varies in the demos. Exploration is in proportion to it."""
     phases: Phases | None = None
+    levels: Floats | None = None
+    """(2, action): the two goals that a gripper was ever given, and zeros for other commands."""
 
     @property
     def width(self) -> int:
@@ -46,6 +48,13 @@ class Units:
 
     def commands(self, actions: Floats, states: Floats) -> Floats:
         return self.centre + states @ self.anchors + self.span * actions
+
+    def decided(self, commands: Floats) -> Floats:
+        """Such a gripper is opened or closed. Half a goal would hold up the whole one."""
+        if self.levels is None:
+            return commands
+        low, high = self.levels
+        return np.where(low < high, np.where(commands > (low + high) / 2, high, low), commands)
 
     def actions(self, commands: Floats, states: Floats) -> Floats:
         return (commands - self.centre - states @ self.anchors) / self.span

@@ -17,6 +17,8 @@ from otil_ros.learning.units import fit_period, fit_units
 from otil_ros.policy.player import Player
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
+from otil_ros.robot.file import load_robot
+from otil_ros.robot.layout import Layout
 
 LAYOUT = layout_of(ARM)
 
@@ -83,3 +85,19 @@ def test_the_network_takes_one_of_two_ways_and_not_their_mean():
     assert (ways > 0.7).mean() > 0.3
     assert (ways < -0.7).mean() > 0.3
     assert flow(inputs[0] + 0.1).mean() == pytest.approx(ways[0], abs=1e-5)
+
+
+@pytest.mark.parametrize(("between", "is_decided"), [(0.79, True), (0.4, False)])
+def test_a_gripper_that_was_only_opened_and_closed_gets_no_goal_between(between, is_decided):
+    layout = Layout(load_robot("ur5e-pick"))
+    states = np.outer(np.linspace(0, 1, 31), np.ones(len(layout.state_coordinates)))
+    actions = np.zeros((30, len(layout.low)))
+    actions[:, -1] = np.repeat([0, between, 0.79], 10)
+    objective = Objective(Demos([Episode(states[:-1], actions, states[1:])], layout))
+    units = fit_units(objective, layout.low, layout.high, 2)
+    clone = fit_clone(objective, units, 2, Settings(), "cpu")
+    policy = Policy(layout.signature, units, clone, period=2, replan=2)
+    player = Player(Policy.from_bytes(policy.to_bytes()))
+    commands = np.array([player.act(state) for state in states])
+    assert (set(commands[:, -1]) == {0, 0.79}) == is_decided
+    assert units.decided(np.full(len(layout.low), 0.1))[:-1].tolist() == [0.1] * 4

@@ -43,6 +43,7 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         anchors=np.eye(STATES, ACTIONS, -2),
         spread=rng.uniform(0.1, 1, ACTIONS),
         phases=Phases(path, rng.uniform(0.3, 1, path.shape)) if has_phases else None,
+        levels=np.outer([-1, 1], np.arange(ACTIONS) == 0) if has_phases else None,
     )
     velocity = network(rng, units.width + CHUNK * ACTIONS + 1, 8, 8, CHUNK * ACTIONS, skips=True)
     clone = Flow(velocity, 10 * rng.normal(size=(units.width, CHUNK * ACTIONS)))
