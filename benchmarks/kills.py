@@ -8,6 +8,7 @@ import random
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,8 @@ def kill_one(graph: Rig, base: Base, settings: list[str], name: str) -> float | 
     process = multiprocessing.Process(target=be_a_bridge, args=arguments)
     process.start()
     try:
-        graph.insist(arm)
+        with suppress(OtilError):  # DDS can lose a new service's first answer.
+            graph.insist(arm)
         graph.pause(random.uniform(0.15, 0.3))
         if not base.speed:
             return None

@@ -75,6 +75,7 @@ def drive(env, command, steps):
     ],
 )
 def test_a_twist_moves_the_tool_along_the_axes_of_its_frame(keys, signs):
+    pytest.importorskip("mink")
     env = SimEnv(layout_of(variant(UR, action=keys)))
     env.reset(seed=0)
     before = drive(env, [0] * 5, 1)
@@ -86,6 +87,7 @@ def test_a_twist_moves_the_tool_along_the_axes_of_its_frame(keys, signs):
 
 
 def test_an_arm_that_pressed_on_the_table_leaves_it_soon():
+    pytest.importorskip("mink")
     env = SimEnv(layout_of(UR))
     env.reset(seed=0)
     pressed = drive(env, [0, 0, -0.25, 0, 0], 50)[2]
@@ -94,6 +96,7 @@ def test_an_arm_that_pressed_on_the_table_leaves_it_soon():
 
 
 def test_a_pose_is_reached_and_a_state_with_no_joints_poses_the_arm():
+    pytest.importorskip("mink")
     pose = {
         "topic": "target",
         "type": "geometry_msgs/PoseStamped",
@@ -153,5 +156,7 @@ def test_a_lidar_sees_the_wall_where_it_is_and_not_its_own_robot():
     ],
 )
 def test_what_cannot_be_simulated_is_named(robot, cause):
+    if "tool" in robot["action"][0]:
+        pytest.importorskip("mink")
     with pytest.raises(OtilError, match=cause):
         World(layout_of(robot))

@@ -14,6 +14,8 @@ from otil_ros.sim.tasks import TASKS
 
 @pytest.mark.parametrize("name", TASKS)
 def test_the_operator_succeeds_at_its_own_pace_and_standing_still_does_not(name):
+    if name == "ur5e-pick":
+        pytest.importorskip("mink")
     env, times = SimEnv(name), set()
     for seed in range(4):
         env.reset(seed=seed)

@@ -96,6 +96,7 @@ def test_a_backbone_tells_the_object_from_a_larger_one_of_its_colour():
 
 
 def test_a_folder_with_no_model_is_refused(tmp_path):
+    pytest.importorskip("huggingface_hub")
     with pytest.raises(OtilError, match="cannot be used"):
         Backbone.named(str(tmp_path))
 
