@@ -156,7 +156,7 @@ def test_a_lidar_sees_the_wall_where_it_is_and_not_its_own_robot():
     ],
 )
 def test_what_cannot_be_simulated_is_named(robot, cause):
-    if "tool" in robot["action"][0]:
+    if any("tool" in entry for entry in robot.get("action", [])):
         pytest.importorskip("mink")
     with pytest.raises(OtilError, match=cause):
         World(layout_of(robot))
