@@ -145,7 +145,8 @@ class Policy:
     def _assemble(cls, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Policy":
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it has a NaN or an infinity")
-        units = Units(**{name: arrays[name] for name in _UNITS}, levels=arrays.get("levels"))
+        units = Units(**{name: arrays[name] for name in _UNITS}, phases=None)
+        units = replace(units, levels=arrays.get("levels"))
         if "phase_means" in arrays:
             phases = Phases(arrays["phase_means"], arrays["phase_scales"], float(arrays["dwell"]))
             units = replace(units, phases=phases)
