@@ -11,7 +11,7 @@ from otil_ros.rewards.objective import Objective
 
 HEADROOM = 1.2  # Where the demos set the range of an action, it is this much wider than theirs.
 LEAST_SPREAD = 0.1  # Of an action that the demos barely use.
-DECISIVE = 0.95  # The share of the steps at which such a gripper is at one of its two goals.
+DECISIVE = 0.95  # The share of the steps at which a gripper with `levels` is at one of them.
 STRIDE = 0.3  # While the demos move, their state changes by this many deviations in a decision,
 LONGEST = 0.25  # unless that takes more than these seconds,
 MOST_STEPS = 50  # or these steps.

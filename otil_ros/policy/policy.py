@@ -1,6 +1,6 @@
 """A policy as plain arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -145,11 +145,11 @@ class Policy:
     def _assemble(cls, about: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Policy":
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it has a NaN or an infinity")
-        units = Units(**{name: arrays[name] for name in _UNITS}, phases=None)
-        units = replace(units, levels=arrays.get("levels"))
+        phases = None
         if "phase_means" in arrays:
             phases = Phases(arrays["phase_means"], arrays["phase_scales"], float(arrays["dwell"]))
-            units = replace(units, phases=phases)
+        plain = {name: arrays[name] for name in _UNITS}
+        units = Units(**plain, phases=phases, levels=arrays.get("levels"))
         actor = read_layers(arrays, "")
         return cls(
             units=units,

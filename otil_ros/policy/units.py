@@ -50,7 +50,7 @@ class Units:
         return self.centre + states @ self.anchors + self.span * actions
 
     def decided(self, commands: Floats) -> Floats:
-        """Such a gripper is opened or closed. Half a goal would hold up the whole one."""
+        """A gripper with `levels` takes the nearer. Half a goal would hold up the whole one."""
         if self.levels is None:
             return commands
         low, high = self.levels
