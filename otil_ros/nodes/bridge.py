@@ -19,6 +19,7 @@ from otil_ros.policy.policy import Policy
 from otil_ros.robot.sampler import Transition
 from otil_ros.ros.base import RECENT_STEPS, run
 from otil_ros.ros.driver import Driver
+from otil_ros.ros.scheduling import wake_promptly
 from otil_ros.ros.transport import LearnerClient
 from otil_ros.runs.run import Run
 from otil_ros.vision.binding import needs_encoder
@@ -54,6 +55,7 @@ class BridgeNode(Driver):
         self._steps = self.publisher(STEP_TYPE, STEP_TOPIC, RECENT_STEPS)
         self._name = f"{self.get_namespace()}#{secrets.token_hex(4)}"
         self._rng = np.random.default_rng()
+        wake_promptly()
 
     def is_for_simulation(self) -> bool:
         return self.setting("sim", bool)

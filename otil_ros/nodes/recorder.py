@@ -20,6 +20,7 @@ from otil_ros.robot.shorthand import TF
 from otil_ros.robot.signals.camera import IMAGE_TYPES
 from otil_ros.ros.base import STEPS, Interrupted, OtilNode, run
 from otil_ros.ros.listener import Listener
+from otil_ros.ros.scheduling import give_way
 from otil_ros.ros.seniority import Seniority
 from otil_ros.ros.subscriptions import Subscription, publishers
 
@@ -74,6 +75,7 @@ class RecorderNode(OtilNode):
         self.serve("otil/record/stop", self._stop)
         self.serve("otil/record/discard", self._discard)
         self.serve("otil/record/restore", lambda: f"restored {restore(self._folder)}")
+        give_way()
 
     def _note(self, topic: str, kind: str, definition: str) -> None:
         # Names are stored as they are before remapping, so that the robot file finds them again.

@@ -42,7 +42,6 @@ class LeRobotPlayer:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    start_new_session=True,
                 )
             except OSError as error:
                 raise OtilError(f"{PYTHON} is {self._python}: {error.strerror}") from error

@@ -47,6 +47,7 @@ def serve(connection: Connection, checkpoint: str, task: str) -> None:
 
 
 def main() -> None:
+    os.setpgrp()  # Ctrl-C is the player's. In a session of its own, `nice` would count for nothing.
     os.nice(5)  # Torch takes every core, and the control tick comes first.
     with Connection(int(sys.argv[1])) as connection:
         try:

@@ -16,6 +16,7 @@ from otil_ros.errors import OtilError
 from otil_ros.robot.messages import message_type
 from otil_ros.robot.sampler import Sampler
 from otil_ros.ros.base import OtilNode, embedded
+from otil_ros.ros.scheduling import give_way
 from otil_ros.ros.subscriptions import Subscription
 from otil_ros.vision.binding import cameras
 from otil_ros.vision.encoder import Encoder, View
@@ -44,9 +45,7 @@ class CameraFeed:
             file.write(data)
             file.seek(0)
             command = [sys.executable, "-m", __name__, str(theirs.fileno()), json.dumps(settings)]
-            self._process = subprocess.Popen(
-                command, stdin=file, pass_fds=[theirs.fileno()], start_new_session=True
-            )
+            self._process = subprocess.Popen(command, stdin=file, pass_fds=[theirs.fileno()])
         self._socket.setblocking(False)
 
     def poll(self, now: float) -> list[str]:
@@ -135,10 +134,11 @@ def main(descriptor: str, settings: str) -> None:
     import cv2
 
     cv2.setNumThreads(1)
-    os.nice(5)  # On one core, the tick comes first.
+    os.setpgrp()  # Ctrl-C is the node's. In a session of its own, `nice` would count for nothing.
     link = socket.socket(fileno=int(descriptor))
     link.setblocking(False)
     with _Worker(link, Encoder.from_bytes(sys.stdin.buffer.read()), settings) as node:
+        give_way(5)
         node.work_until_signalled()
 
 
