@@ -184,8 +184,11 @@ class OtilNode(Node):
         gc.freeze()  # So that no collection walks all the imports in the middle of a tick.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "interrupted", True))
-        with suppress(Interrupted):
-            self.work()
+        try:
+            with suppress(Interrupted):
+                self.work()
+        finally:
+            gc.unfreeze()  # Else libraries report what is left at the exit as leaked.
 
     def close(self) -> None:
         """Leave the robot and the files safe. It runs on every exit, while DDS is still up."""
