@@ -13,6 +13,7 @@ from otil_ros.robot.file import load_robot
 from otil_ros.robot.layout import Layout
 from otil_ros.robot.sampler import Sampler
 from otil_ros.sim.observation import Observation
+from otil_ros.sim.pace import Pace
 from otil_ros.sim.success import Success, success_of
 from otil_ros.sim.variation import Fit
 from otil_ros.sim.world import World
@@ -32,7 +33,7 @@ class SimEnv(gym.Env[Floats, Floats]):
     def __init__(self, robot: str | Path | Layout, fit: Fit | None = None) -> None:
         self.layout = layout = robot if isinstance(robot, Layout) else Layout(load_robot(robot))
         self.world = World(layout, fit)
-        self.guard = Guard(layout)
+        self.guard, self._rates = Guard(layout), (fit or {}).get("rates", {})
         self.model, self.data = self.world.model, self.world.data
         success = success_of(layout.robot)
         self.success = Success(success, self.model, self.data) if success else None
@@ -45,7 +46,7 @@ class SimEnv(gym.Env[Floats, Floats]):
     ) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
         self.world.reset(self.np_random)
-        self.sampler = Sampler(self.layout)
+        self.sampler, self._pace = Sampler(self.layout), Pace(self._rates, self.np_random)
         self._steps = 0
         if self.success:
             self.success.reset()
@@ -86,6 +87,8 @@ class SimEnv(gym.Env[Floats, Floats]):
         return state, float(info.get("is_success", 0)), failed, self._steps >= robot.steps, info
 
     def _sense(self) -> Any:
-        for channel, message in self.world.sense(self.world.time):
-            self.sampler.hear(channel.signal.spec.key, message, self.world.time)
+        now = self.world.time
+        for channel, message in self.world.sense(now):
+            if self._pace.has_news(key := channel.signal.spec.key, now):
+                self.sampler.hear(key, message, now)
         return self._observation(self.layout.state_of(self.sampler.readings))

@@ -12,6 +12,7 @@ from otil_ros.arrays import Floats
 from otil_ros.episodes.episode import Episode
 from otil_ros.robot.layout import Layout
 from otil_ros.sim.mismatch import Errors, require_poses, require_replay
+from otil_ros.sim.pace import slow_topics
 from otil_ros.sim.replay import RUN_UP, Replay
 from otil_ros.sim.variation import Dynamics, Fit
 from otil_ros.sim.world import World
@@ -42,13 +43,19 @@ def fit_simulator(
     `joints` has each one's factors on `gains` and `damping`, and its `joint_friction`; `delay`,
     each command topic's seconds. `errors` has each compared reading's median error while it
     moves, `before` and `after`; the keys of those names are the means. Where there is nothing to
-    fit, the result has only `skipped`, the reason. `start` is an earlier fit to go on from.
+    fit, `skipped` is in their place, with the reason. `start` is an earlier fit to go on from.
+    Either way, `rates` has the Hz of any state topics that are slower than the robot file's `rate`.
 
     Raises OtilError if the model cannot replay the episodes.
     """
     sim = layout.robot.sim
     if not (sim and sim.fit):
         return {"skipped": "the robot file has `sim.fit: false`" if sim else "it has no model"}
+    rates = slow_topics(layout, episodes)
+    return _fit_dynamics(layout, episodes, start) | ({"rates": rates} if rates else {})
+
+
+def _fit_dynamics(layout: Layout, episodes: Sequence[Episode], start: Fit | None) -> dict[str, Any]:
     episodes = [e for e in episodes if len(e) and e.actions.shape[1] == len(layout.low) > 0]
     if not episodes:
         return {"skipped": "the demos have no commands"}
@@ -88,8 +95,9 @@ def fit_simulator(
 
 def describe(fit: Fit) -> list[str]:
     """A fit in a few lines."""
+    slow = [f"{key} is simulated at {hz:.2g} Hz" for key, hz in fit.get("rates", {}).items()]
     if "skipped" in fit:
-        return [f"The simulator was not fitted: {fit['skipped']}"]
+        return [f"The simulator was not fitted: {fit['skipped']}", *slow]
     gains, damping = ([joint[name] for joint in fit["joints"].values()] for name in _NAMES[:2])
     delays = " and ".join(f"{seconds * 1e3:.0f}" for seconds in fit["delay"].values())
     name, worst = max(fit["errors"].items(), key=lambda each: each[1]["after"])
@@ -98,6 +106,7 @@ def describe(fit: Fit) -> list[str]:
         f"damping x{np.median(damping):.2g}",
         f"Its replay error went from {fit['before']:.2g} to {fit['after']:.2g} (rad or m); "
         f"the largest is {worst['after']:.2g}, on {name}",
+        *slow,
     ]
 
 
