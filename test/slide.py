@@ -53,7 +53,7 @@ def train(folder, steps, *words, demos=None, stop_at=None, **arguments):
     learner = open_learner(target, demos or slide_demo(), folder, plan)
     with (
         closing(learner),
-        closing(Simulator(target.env, learner.agent.objective, 0)) as source,
+        closing(Simulator(target, learner.agent.objective, 0)) as source,
         closing(learner.train(source, steps)) as progress,
     ):
         for taken in progress:

@@ -109,7 +109,7 @@ def train(
         source = None
         if plan.algo != "bc":
             target = fitted(target, demos, folder, plan, tell)
-            source = stack.enter_context(closing(Simulator(target.env, objective, plan.seed)))
+            source = stack.enter_context(closing(Simulator(target, objective, plan.seed)))
 
         from otil_ros.learning.session import open_learner  # After the checks, as torch is slow.
         from otil_ros.report.reporter import reporting

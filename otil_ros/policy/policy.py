@@ -55,6 +55,11 @@ class Policy:
     encoder: bytes | None = None
     """What turns its cameras' images into numbers."""
 
+    @property
+    def is_on_trial(self) -> bool:
+        """The learner gives the policies that explore even versions."""
+        return self.version % 2 == 1
+
     def plan(self, inputs: Floats) -> Floats:
         """(..., ticks, action): the clone's chunk, as steps from the inputs' state."""
         lead, width = inputs.shape[:-1], len(self.units.span)

@@ -9,7 +9,8 @@ from scipy.optimize import least_squares
 
 from otil_ros.arrays import Floats
 from otil_ros.sim.outline import EXPECTED, damped
-from otil_ros.sim.projection import Pinhole, Thing, robot_geoms, sight
+from otil_ros.sim.parts import robot_geoms
+from otil_ros.sim.projection import Pinhole, Thing, sight
 
 if TYPE_CHECKING:
     from otil_ros.sim.placement import Placement, Stage

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from otil_ros.arrays import Floats, Mask
-from otil_ros.sim.projection import Pinhole, robot_geoms
+from otil_ros.sim.parts import robot_geoms
+from otil_ros.sim.projection import Pinhole
 from otil_ros.vision.colours import NONE, classes, codes, is_shade, palette
 from otil_ros.vision.detector import from_pixels, to_pixels
 from otil_ros.vision.encoder import View

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from otil_ros.arrays import Floats, Indices
+from otil_ros.arrays import Floats, Indices, Mask
 from otil_ros.errors import OtilError
 from otil_ros.robot.sim_spec import SimSpec
 from otil_ros.robot.spec import StateSpec
@@ -41,6 +41,13 @@ def gear(model: mujoco.MjModel, actuator: int) -> float:
     """The actuator's length for a unit of its joint's or tendon's."""
     is_scalar = model.actuator_trntype[actuator] in (*JOINT_TRANSMISSIONS, TENDON_TRANSMISSION)
     return float(model.actuator_gear[outputs(model)[actuator], 0]) if is_scalar else 1.0
+
+
+def robot_geoms(model: mujoco.MjModel) -> Mask:
+    """Those of the trees that are actuated. There is one more at the end, for no geom."""
+    is_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
+    roots = model.body_rootid[model.jnt_bodyid[model.actuator_trnid[is_joint, 0]]]
+    return np.append(np.isin(model.body_rootid[model.geom_bodyid], roots), False)
 
 
 def couplings(model: mujoco.MjModel, leaders: Sequence[int]) -> dict[int, tuple[int, float, float]]:

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from otil_ros.arrays import Floats
 from otil_ros.sim.adjustment import adjust
 from otil_ros.sim.outline import Evidence, place_by_outline
-from otil_ros.sim.projection import Pinhole, Thing, robot_geoms, things
+from otil_ros.sim.parts import robot_geoms
+from otil_ros.sim.projection import Pinhole, Thing, things
 from otil_ros.vision.colours import appearance, mean_colour
 from otil_ros.vision.encoder import Encoder, View
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from otil_ros.arrays import Floats, Indices, Mask
+from otil_ros.sim.parts import robot_geoms
 
 NEAR = 1e-3
 _SHOWN = np.array([1, 1, 1, 0, 0, 0], np.uint8)  # The geom groups that are rendered.
@@ -104,13 +105,6 @@ class Thing:
             return False
         mujoco.mj_kinematics(model, data)
         return True
-
-
-def robot_geoms(model: mujoco.MjModel) -> Mask:
-    """Those of the trees that are actuated. There is one more at the end, for no geom."""
-    is_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
-    roots = model.body_rootid[model.jnt_bodyid[model.actuator_trnid[is_joint, 0]]]
-    return np.append(np.isin(model.body_rootid[model.geom_bodyid], roots), False)
 
 
 def things(model: mujoco.MjModel) -> list[Thing]:

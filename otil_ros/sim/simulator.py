@@ -17,6 +17,7 @@ from otil_ros.policy.player import Player
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
 from otil_ros.sim.rollout import Env, play
+from otil_ros.sim.target import Target
 
 
 class Simulator:
@@ -26,12 +27,13 @@ class Simulator:
     Make it before the learner, so that its process holds neither torch's state nor the run's lock.
     """
 
-    def __init__(self, env: Env, objective: Objective, seed: int) -> None:
+    def __init__(self, target: Target, objective: Objective, seed: int) -> None:
         self._objective, self._seed = objective, seed
         self._version, self._count = -1, 0
         context = multiprocessing.get_context("fork")  # An environment need not be picklable.
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(env, theirs, self._pipe), daemon=True)
+        given = (target.env, target.practice, theirs, self._pipe)
+        self._process = context.Process(target=_serve, args=given, daemon=True)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # It uses no other thread's locks.
             self._process.start()
@@ -63,15 +65,16 @@ class Simulator:
         self._process.join()
 
 
-def _serve(env: Env, pipe: Connection, other_end: Connection) -> None:
+def _serve(trials: Env, practice: Env, pipe: Connection, other_end: Connection) -> None:
     """It ends with the pipe, and so with the learner, however that dies."""
     other_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(EOFError, ConnectionError), threadpool_limits(1):
         while True:
-            order = pipe.recv()
+            policy, *order = pipe.recv()
+            env = trials if policy.is_on_trial else practice
             try:
-                answer: list[Episode] | Exception = _episodes(env, *order)
+                answer: list[Episode] | Exception = _episodes(env, policy, *order)
             except Exception as error:
                 answer = error
             pipe.send(answer)

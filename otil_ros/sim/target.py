@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -19,6 +19,9 @@ from otil_ros.sim.pixels import make_task
 from otil_ros.sim.rollout import Env
 from otil_ros.vision.binding import encoder_bytes, with_encoder
 
+if TYPE_CHECKING:
+    from otil_ros.sim.env import SimEnv
+
 
 @dataclass
 class RobotTarget:
@@ -27,10 +30,17 @@ class RobotTarget:
     """What makes the simulator move as the recorded robot did."""
 
     @cached_property
-    def env(self) -> Env:
+    def env(self) -> "SimEnv":
         from otil_ros.sim.env import SimEnv  # The learner node needs no MuJoCo.
 
         return SimEnv(self.layout, self.fit)
+
+    @property
+    def practice(self) -> Env:
+        """For the episodes that explore."""
+        from otil_ros.sim.nudges import Nudged
+
+        return Nudged(self.env)
 
     @property
     def signature(self) -> dict[str, Any]:
@@ -93,6 +103,10 @@ class GymTarget:
             "state": [f"observation.{at}" for at in range(states.shape[0])],
             "action": [f"action.{at}" for at in range(actions.shape[0])],
         }
+
+    @property
+    def practice(self) -> Env:
+        return self.env
 
     def objective(self, demos: Demos, overrides: dict[str, Any]) -> Objective:
         if self._choices and demos.widths[1] == 1:
