@@ -9,18 +9,19 @@ import torch
 
 from otil_ros.episodes.episode import Episode
 from otil_ros.errors import OtilError
-from otil_ros.learning.cloning import FLOW_REPLAN, fit_choices, fit_clone
+from otil_ros.learning.choosing import Choosing
+from otil_ros.learning.cloning import fit_choices, fit_clone
 from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.methods import METHODS
 from otil_ros.learning.plan import Plan
 from otil_ros.learning.replay import Replay
 from otil_ros.learning.settings import Settings
 from otil_ros.learning.soft_q import SoftQ
+from otil_ros.learning.td3 import TD3
 from otil_ros.learning.units import fit_period, fit_units
 from otil_ros.policy.flow import Flow
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
-from otil_ros.rewards.ordered import ENOUGH_DEMOS
 from otil_ros.robot.file import validated
 from otil_ros.sim.target import Target
 
@@ -43,12 +44,9 @@ class Agent:
         if not objective.has_actions and algo != "pwil":
             raise OtilError(f"{algo} needs demos with actions; only pwil learns from states alone")
         self._method, self._is_discrete = METHODS[algo], bool(signature.get("discrete"))
-        # A clone of many demos is right in more places, and finer than a critic can tell.
-        trust = max(len(objective.recorded) / ENOUGH_DEMOS, 1)
-        chosen = {"clone_weight": trust * Settings().clone_weight} | self._method.settings
-        chosen |= overrides | ({"clone": True} if algo == "bc" else {})
+        chosen = self._method.settings | overrides | ({"clone": True} if algo == "bc" else {})
         if self._is_discrete:  # There is nothing between two such actions.
-            chosen |= {"blur": 0, "period": 1, "replan": 1}
+            chosen |= {"blur": 0, "period": 1}
         if not objective.has_actions:
             chosen |= {"clone": False, "fill_buffer": False}
         self.settings = validated(Settings, chosen, "a setting")
@@ -74,11 +72,10 @@ class Agent:
         settings, objective = self.settings, self.objective
         period = settings.period or fit_period(objective)
         units = fit_units(objective, *self._target.limits, period)
-        base = Policy(self._target.signature, units, period=period, replan=period)
+        base = Policy(self._target.signature, units, period=period)
         if settings.clone and not self._is_discrete:
-            clone = fit_clone(objective, units, period, settings, self._device)
-            replan = settings.replan or (FLOW_REPLAN if isinstance(clone, Flow) else 1)
-            base = replace(base, clone=clone, replan=period * replan)
+            clone, period = fit_clone(objective, units, period, settings, self._device)
+            base = replace(base, clone=clone, period=period)
         self._build(base)
         if settings.clone and self._is_discrete:
             fit_choices(self._updates.actor, objective.recorded, units, settings, self._device)
@@ -114,6 +111,8 @@ class Agent:
         robot = layout.robot.model_dump(exclude_none=True) if layout else None
         self._base = base = replace(base, robot=robot, encoder=self._target.encoder)
         updates = SoftQ if self._is_discrete else self._method.updates
+        if updates is TD3 and isinstance(base.clone, Flow):
+            updates = Choosing
         self._updates = updates(base, settings, self._device)
         self._labels = self._method.labels(self.objective, base.units, settings, self._device)
         shown = self.objective.demos if self.objective.has_actions else []
@@ -175,15 +174,19 @@ class Agent:
         for number in range(before, self.updates):
             self._updates.update(replay.batch(), number + 1)
 
+    def _choosing(self) -> Policy:
+        chooser = self._updates.chooser() if self.updates > self.settings.warm_up else None
+        return replace(self._base, chooser=chooser or self._base.chooser)
+
     def exploring(self) -> Policy:
         head, settings = self._updates.exploring_head, self.settings
         actor, noise = self._updates.exploring(), settings.noise * (head == "tanh")
         memory = settings.noise_memory * (head == "tanh")
-        return replace(self._base, actor=actor, head=head, noise=noise, smoothing=memory)
+        return replace(self._choosing(), actor=actor, head=head, noise=noise, smoothing=memory)
 
     def candidate(self) -> Policy:
         actor, head = self._updates.delivered(), self._updates.delivered_head
-        return replace(self._base, actor=actor, head=head, smoothing=0.0)
+        return replace(self._choosing(), actor=actor, head=head, smoothing=0.0)
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return self._updates.tensors() | self._labels.tensors()

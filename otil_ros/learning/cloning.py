@@ -16,12 +16,14 @@ from otil_ros.learning.networks import MLP, Trained
 from otil_ros.learning.settings import Settings
 from otil_ros.policy.flow import Flow
 from otil_ros.policy.kernel import Kernel
+from otil_ros.policy.network import Network
 from otil_ros.policy.units import Units
 from otil_ros.rewards.objective import Objective
 from otil_ros.rewards.ordered import ENOUGH_DEMOS
 
 FEW_DECISIONS, MOST_POINTS = 1500, 2500
-FLOW_REPLAN = 2  # It keeps to one way for longer, where a kernel has only one.
+FLOW_PERIODS = 2  # It keeps to one way for longer, where a kernel has only one.
+LENS = 5.0  # The deviations of the demos' ends that it magnifies to one.
 REST, ASIDE = 16, 0.3  # In steps, and in the demos' deviations.
 BATCH, INPUT_GAIN, PHASE_NOISE = 256, 3.0, 0.3
 SCRAMBLE = 10.0  # Radians, for a deviation of each input.
@@ -30,17 +32,25 @@ UPDATES, WIDTHS = (2500, 20_000), (128, 256)
 
 def fit_clone(
     objective: Objective, units: Units, period: int, settings: Settings, device: str
-) -> Kernel | Flow:
-    """A network needs more demos than a kernel does."""
-    length = period * max(settings.chunk, (settings.replan or FLOW_REPLAN) + 1)
-    inputs, chunks = _examples(objective, units, period, length, settings.pause)
+) -> tuple[Kernel | Flow, int]:
+    """The clone, and the steps in its decision. A network needs more demos than a kernel does."""
+    longer = settings.period or FLOW_PERIODS * period
+    inputs, chunks = _examples(objective, units, period, longer * settings.chunk, settings.pause)
     is_few = len(inputs) <= FEW_DECISIONS * period
     if is_few if settings.kernel is None else settings.kernel:
-        played = period * ((settings.replan or 1) + 1) * len(units.span)
         # The fewer the demos, the likelier that a state off them is right.
         spring = settings.spring * min((len(objective.recorded) - 1) / (ENOUGH_DEMOS - 1), 1)
-        return _fit_kernel(inputs, chunks[:, :played], units, spring, settings)
-    return _fit_flow(inputs, chunks, units, settings, device)
+        played = chunks[:, : 2 * period * len(units.span)]
+        return _fit_kernel(inputs, played, units, spring, settings), period
+    velocity = _fit_flow(inputs, chunks, units, settings, device)
+    scramble = SCRAMBLE * torch.randn(inputs.shape[1], chunks.shape[1]).double().numpy()
+    return Flow(velocity, scramble, _lens(objective, units)), longer
+
+
+def _lens(objective: Objective, units: Units) -> Floats:
+    ends = np.array([units.inputs(demo.next_states[-1]) for demo in objective.recorded])
+    is_state = np.arange(units.width) < len(units.mean)
+    return np.array([ends.mean(axis=0), is_state / (LENS * ends.std(axis=0) + 0.05)])
 
 
 def _fit_kernel(
@@ -63,7 +73,7 @@ def _fit_kernel(
 
 def _fit_flow(
     inputs: Floats, chunks: Floats, units: Units, settings: Settings, device: str
-) -> Flow:
+) -> Network:
     """People do one thing in different ways, and the mean of two ways is often none."""
     width = int(np.clip(32 * round(math.sqrt(len(inputs)) / 14), *WIDTHS))
     updates = settings.clone_updates or int(np.clip(1.2 * len(inputs), *UPDATES))
@@ -86,7 +96,7 @@ def _fit_flow(
         flow.step(loss, settings.clone_rate * min(1 - done / updates, (done + 1) / 100))
     network = flow.network.export()
     network.layers[0][0][: len(seen)] *= seen.numpy(force=True)[:, None]
-    return Flow(network, SCRAMBLE * torch.randn(x.shape[1], y.shape[1]).double().numpy())
+    return network
 
 
 def _examples(

@@ -34,9 +34,9 @@ class Decisions:
         actions = units.actions(episode.actions[during].mean(axis=1), episode.states)
 
         planned = np.zeros((count + 1, len(units.span)))
-        if policy.clone:  # As a player would have had it.
-            made, ticks = np.divmod(steps, policy.replan)
-            starts = slice(None, None, policy.replan)
+        if policy.clone:  # As a player with no chooser would have had it.
+            made, ticks = np.divmod(steps, period)
+            starts = slice(None, None, period)
             plans = units.commands(policy.plan(inputs[starts]), states[starts, None])
             ahead = plans[made[:, None], ticks[:, None] + np.arange(period)]
             planned = units.actions(ahead.mean(axis=1), states)

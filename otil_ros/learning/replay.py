@@ -11,6 +11,7 @@ from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.settings import Settings
 
 CORRECTIONS = 20_000  # The newest steps of a person's that are kept beside the demos.
+CORRECTION_WEIGHT = 3.0  # The pull towards what a person did in the policy's place.
 
 
 class Batch(NamedTuple):
@@ -30,8 +31,8 @@ class Batch(NamedTuple):
     returns: Tensor
     discounts: Tensor
     """What the value of `later_states` counts for: zero past a terminal state."""
-    corrected: Tensor
-    """1 where a person chose the action in the policy's place."""
+    taught: Tensor
+    """The actor's pull towards the action, where that is a person's."""
 
 
 class _Ring:
@@ -65,7 +66,8 @@ class Replay:
 
     def set_demos(self, demos: list[tuple[Decisions, Floats]]) -> None:
         if demos:
-            self._table[: self._corrections.first] = torch.cat([self._rows(*d) for d in demos])
+            rows = [self._rows(*demo, self._settings.demo_weight) for demo in demos]
+            self._table[: self._corrections.first] = torch.cat(rows)
 
     def add(self, decisions: Decisions, rewards: Floats) -> None:
         """Store an episode. Its rewards are shares of the largest reward."""
@@ -117,7 +119,7 @@ class Replay:
     def _split(self, rows: Tensor) -> Batch:
         return Batch._make(rows.split_with_sizes(self._widths, -1))
 
-    def _rows(self, decisions: Decisions, rewards: Floats) -> Tensor:
+    def _rows(self, decisions: Decisions, rewards: Floats, pull: float = 0.0) -> Tensor:
         gamma, seen, state = self._settings.gamma, decisions.observations, self._widths[0]
         reward, after, _ = decisions.ahead(rewards, gamma, 1)
         returns, later, discounts = decisions.ahead(rewards, gamma, self._settings.lookahead)
@@ -128,5 +130,6 @@ class Replay:
             seen[after],
             seen[later],
         ]
-        columns += [np.minimum(reward, 1), returns, discounts, decisions.corrected]
+        taught = np.maximum(CORRECTION_WEIGHT * decisions.corrected, pull)
+        columns += [np.minimum(reward, 1), returns, discounts, taught]
         return torch.as_tensor(np.column_stack(columns), dtype=torch.float32, device=self._device)

@@ -40,7 +40,8 @@ class Schedule:
 
     @property
     def trial_episodes(self) -> int:
-        return int(np.clip(TRIAL_SHARE * self.round / self.objective.horizon, 1, MOST_EPISODES))
+        fitting = round(TRIAL_SHARE * self.round / self.objective.horizon)
+        return min(max(fitting, 1), MOST_EPISODES)
 
     @property
     def batch(self) -> int:

@@ -13,8 +13,7 @@ Few = Annotated[int, Field(ge=1, le=100)]
 
 class Settings(Section):
     period: Few | None = None  # Steps in a decision. By default, from how fast the demos move.
-    replan: Few | None = None  # Decisions for which a chunk is played: 1, or 2 of a network's.
-    chunk: Few = 8  # Decisions that a network predicts at once.
+    chunk: Annotated[int, Field(ge=2, le=100)] = 4  # Decisions that a network predicts at once.
 
     clone: bool = True  # Whether to start from behaviour cloning, and keep a pull towards it.
     pause: Share = 0.5  # Slower than this share of their usual speed, the demos are hurried on.
@@ -47,9 +46,10 @@ class Settings(Section):
     warm_up: NonNegativeInt = 1000  # Critic updates before the actor may move.
     averaging: Share = 0.005  # How fast the delivered weights follow the actor's.
     model_share: Share = 0.9  # The part of the actor's gradient that passes through the model.
-    clone_weight: NonNegative = 0.02  # The pull towards the clone. By default, for each ten demos.
+    clone_weight: NonNegative = 0.02  # The pull towards the clone.
     clone_boost: NonNegative = 0.1  # Added to it at first, while the critic knows little.
     clone_half_life: Positive = 2500  # The updates in which the boost halves.
+    demo_weight: NonNegative = 0  # The pull towards the demos' own actions, in their states.
     target_noise: Share = 0.1
     noise: Annotated[float, Field(ge=0, le=2)] = 0.25  # Exploration, in the demos' spread.
     noise_memory: BelowOne = 0.3  # Its correlation from one decision to the next.

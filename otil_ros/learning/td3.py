@@ -11,7 +11,6 @@ from otil_ros.learning.updates import ActorCritic
 from otil_ros.policy.policy import Policy
 
 SATURATION = 0.0005  # The weight of the outputs' squares, which keeps tanh from going flat.
-CORRECTION_WEIGHT = 3.0  # The pull towards what a person did in the policy's place.
 REWARD_WEIGHT, MODEL_DECAY = 10.0, 0.05
 STRIDE = 0.3  # The unit of the model's changes of state, in the demos' deviations.
 
@@ -66,10 +65,7 @@ class TD3(ActorCritic):
 
         fading = 0.5 ** (count / settings.clone_half_life)
         pull = (settings.clone_weight + settings.clone_boost * fading) * settings.clone
-        weights = pull + CORRECTION_WEIGHT * batch.corrected
-        shown = (batch.actions - batch.planned).clamp(-1, 1) * batch.corrected
-        loss = loss + (weights * ((correction - shown) / self.spread).square()).mean()
-        self.step_actor(loss, count)
+        self.step_actor(loss + self.straying(batch, correction, pull), count)
 
     def _values(self, batch: Batch, actions: Tensor) -> Tensor:
         """A mix of Q(s, a), and the model's r + gamma * Q(s', a'), with a' held."""

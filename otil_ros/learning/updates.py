@@ -56,6 +56,15 @@ class Updates(ABC):
         self.actor.step(loss, settings.actor_rate / (1 + count / settings.actor_slowing))
         self.average.follow(self.actor.network, settings.averaging)
 
+    def straying(self, batch: Batch, correction: Tensor, pull: float) -> Tensor:
+        """Draws the correction to what a person did; and elsewhere, by `pull`, to zero."""
+        shown = (batch.actions - batch.planned).clamp(-1, 1) * batch.taught.sign()
+        return ((pull + batch.taught) * ((correction - shown) / self.spread).square()).mean()
+
+    def chooser(self) -> Network | None:
+        """A critic for the policy to carry."""
+        return None
+
     def exploring(self) -> Network:
         return self.actor.network.export()
 

@@ -1,7 +1,7 @@
 """One tick of `Player` as an ONNX graph: (state, memory) to (command, next_memory).
 
 The memory is zeros when an episode starts. It holds whether there has been a tick, the tick within
-the plan, the correction, the plan, and the cost of being at each phase of the task.
+the decision, its commands, and the cost of being at each phase of the task.
 """
 
 import json
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from otil_ros.policy.flow import AMPLITUDE, STEPS, Flow
+from otil_ros.policy.flow import AMPLITUDE, CHOICES, STEPS, Flow
 from otil_ros.policy.kernel import Kernel
 from otil_ros.policy.network import NORM_EPSILON, Network
 from otil_ros.policy.policy import Policy
@@ -49,10 +49,9 @@ class _Graph:
 
 def to_onnx(policy: Policy) -> bytes:
     g, units, width = _Graph(), policy.units, len(policy.units.span)
-    length = len(policy.plan(np.zeros(units.width)))
-    sizes = [1, 1, width, length * width, len(units.phases or ()), 2]
+    sizes = [1, 1, policy.period * width, len(units.phases or ()), 2]
     ends = np.cumsum(sizes).tolist()
-    has_begun, tick, offset, plan, totals, waiting = (
+    has_begun, tick, plan, totals, waiting = (
         g.part("memory", end - size, end) for size, end in zip(sizes, ends, strict=True)
     )
     scaled = g("Div", g("Sub", "state", units.mean), units.scale)
@@ -63,21 +62,17 @@ def to_onnx(policy: Policy) -> bytes:
         inputs = g.joined(inputs, done, g("Cos", g("Mul", done, np.pi * np.arange(1, WAVES + 1))))
     origin = g("Add", g("MatMul", "state", units.anchors), units.centre)
 
-    fresh = g("Add", origin, g("Mul", _plan(g, policy, inputs, length), units.span))
-    plan = g("Where", g("Equal", tick, 0.0), fresh, g("Reshape", plan, [length, width]))
+    steps = _choose(g, policy, inputs)
+    correction = _correction(g, policy, inputs, g("ReduceMean", steps, axes=[0], keepdims=0))
+    fresh = g("Add", origin, g("Mul", g("Add", steps, correction), units.span))
+    plan = g("Where", g("Equal", tick, 0.0), fresh, g("Reshape", plan, [-1, width]))
     at = g("Cast", tick, to=TensorProto.INT64)
-    coming = g(
-        "ReduceMean", g("Slice", plan, at, g("Add", at, policy.period)), axes=[0], keepdims=0
-    )
-    correction = _correction(g, policy, inputs, g("Div", g("Sub", coming, origin), units.span))
-    is_due = g("Equal", g("Mod", at, policy.period), 0)
-    offset = g("Where", is_due, g("Mul", correction, units.span), offset)
-    command = g("Add", g("Reshape", g("Gather", plan, at), [width]), offset)
+    command = g("Reshape", g("Gather", plan, at), [width])
     low, high = np.zeros((2, width)) if units.levels is None else units.levels
     level = g("Where", g("Greater", command, (low + high) / 2), high, low)
     g("Where", g("Less", low, high), level, command, out="command")
-    tick = g("Cast", g("Mod", g("Add", at, 1), policy.replan), to=TensorProto.FLOAT)
-    g.joined(np.ones(1), tick, offset, g("Reshape", plan, [-1]), totals, waiting, out="next_memory")
+    tick = g("Cast", g("Mod", g("Add", at, 1), policy.period), to=TensorProto.FLOAT)
+    g.joined(np.ones(1), tick, g("Reshape", plan, [-1]), totals, waiting, out="next_memory")
 
     ports = {
         "state": len(units.mean),
@@ -118,18 +113,29 @@ def _progress(g: _Graph, phases: Phases, has_begun: str, totals: str) -> str:
     return g("Sub", totals, g("ReduceMin", totals))
 
 
-def _plan(g: _Graph, policy: Policy, inputs: str, length: int) -> Any:
-    if not policy.clone:
-        return np.zeros((length, len(policy.units.span)))
-    clone = policy.clone
-    outputs = _kernel(g, clone, inputs) if isinstance(clone, Kernel) else _flow(g, clone, inputs)
-    return g("Mul", g("Reshape", outputs, [length, -1]), policy.units.spread)
+def _choose(g: _Graph, policy: Policy, inputs: str) -> str:
+    """As `Policy.choose`."""
+    clone, spread, count = policy.clone, policy.units.spread, CHOICES if policy.chooser else 1
+    rows = g("Expand", inputs, [count, 1])
+    if isinstance(clone, Flow):
+        chunks: Any = _flow(g, clone, rows, count)
+    else:
+        chunks = _kernel(g, clone, inputs) if clone else np.zeros(policy.period * len(spread))
+    chunks = g("Reshape", chunks, [count, -1, len(spread)])
+    plans = g("Mul", g("Slice", chunks, [0], [policy.period], [1]), spread)
+    if not (policy.chooser and isinstance(clone, Flow)):
+        return g("Gather", plans, 0)
+    near = g("Tanh", g("Mul", g("Sub", rows, clone.lens[0]), clone.lens[1]))
+    seen = g("Concat", rows, near, g("ReduceMean", plans, axes=[1], keepdims=0), axis=1)
+    values = g("Reshape", _network(g, policy.chooser, seen), [-1])
+    return g("Gather", plans, g("ArgMax", values, keepdims=0))
 
 
-def _flow(g: _Graph, flow: Flow, inputs: str) -> str:
-    chunk = g("Mul", g("Sin", g("MatMul", inputs, flow.scramble)), AMPLITUDE)
+def _flow(g: _Graph, flow: Flow, rows: str, count: int) -> str:
+    angles = g("Mul", g("MatMul", rows, flow.scramble), np.arange(1, count + 1)[:, None])
+    chunk = g("Mul", g("Sin", angles), AMPLITUDE)
     for step in range(STEPS):
-        given = g.joined(inputs, chunk, np.array([4 * step / STEPS - 2]))
+        given = g("Concat", rows, chunk, np.full((count, 1), 4 * step / STEPS - 2), axis=1)
         chunk = g("Add", chunk, g("Div", _network(g, flow.velocity, given), float(STEPS)))
     return chunk
 

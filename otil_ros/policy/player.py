@@ -39,14 +39,13 @@ class Player:
         if state.shape != units.mean.shape or not np.isfinite(state).all():
             raise OtilError(f"an observation must be {len(units.mean)} finite numbers")
         position = self._progress.position(state) if self._progress else 0
-        tick, self._tick = self._tick, (self._tick + 1) % policy.replan
-        if tick % policy.period == 0:
+        tick, self._tick = self._tick, (self._tick + 1) % policy.period
+        if tick == 0:
             inputs = units.inputs(state, position)
-            if tick == 0:
-                self._plan = units.commands(policy.plan(inputs), state)
-            planned = units.actions(self._plan[tick : tick + policy.period].mean(axis=0), state)
-            self._offset = units.span * policy.correction(inputs, planned, self._draw())
-        return units.decided(self._plan[tick] + self._offset)
+            plan = policy.choose(inputs)
+            correction = policy.correction(inputs, plan.mean(axis=0), self._draw())
+            self._plan = units.commands(plan + correction, state)
+        return units.decided(self._plan[tick])
 
     def _draw(self) -> Floats | None:
         if self._rng and self._draws is not None:

@@ -20,14 +20,15 @@ LOG_STD = (-5.0, 0.0)  # The range of a Gaussian policy's log deviation.
 
 Head = Literal["tanh", "gaussian", "argmax", "softmax"]
 _UNITS = ("mean", "scale", "centre", "span", "anchors", "spread")
-_PLAIN = ("signature", "head", "noise", "smoothing", "version", "robot", "period", "replan")
+_PLAIN = ("signature", "head", "noise", "smoothing", "version", "robot", "period")
 
 
 @dataclass(frozen=True)
 class Policy:
     """A clone that plans a chunk of actions, and an actor that corrects the plan.
 
-    Either may be absent. `Player` steps through an episode with them.
+    Either may be absent, and a critic may choose among a flow's chunks. `Player` steps through an
+    episode with them.
     """
 
     signature: dict[str, Any]
@@ -38,9 +39,9 @@ class Policy:
     actor: Network | None = None
     """From the inputs, and the mean of the clone's next `period` actions, to what `head` takes."""
     period: int = 1
-    """The ticks from one correction to the next."""
-    replan: int = 1
-    """The ticks from one plan to the next: a multiple of `period`."""
+    """The ticks from one decision to the next."""
+    chooser: Network | None = None
+    """From what a flow offers, and the mean of a chunk's next `period` actions, to its value."""
     head: Head = "tanh"
     """`tanh` squashes the actor's outputs. `gaussian` draws from a mean and a log deviation, and
     squashes that. `argmax` and `softmax` pick one of several actions, as a one-hot vector."""
@@ -64,8 +65,17 @@ class Policy:
         """(..., ticks, action): the clone's chunk, as steps from the inputs' state."""
         lead, width = inputs.shape[:-1], len(self.units.span)
         if not self.clone:
-            return np.zeros((*lead, self.replan + self.period, width))
+            return np.zeros((*lead, 2 * self.period, width))
         return self.clone(inputs).reshape(*lead, -1, width) * self.units.spread
+
+    def choose(self, inputs: Floats) -> Floats:
+        """(period, action): the plan for one decision, which is the chooser's if there is one."""
+        if not (self.chooser and isinstance(self.clone, Flow)):
+            return self.plan(inputs)[: self.period]
+        seen, chunks = self.clone.offer(inputs)
+        plans = chunks.reshape(len(seen), -1, len(self.units.span))[:, : self.period]
+        plans = plans * self.units.spread
+        return plans[self.chooser(np.hstack([seen, plans.mean(axis=1)])).argmax()]
 
     def correction(self, inputs: Floats, planned: Floats, draws: Floats | None = None) -> Floats:
         """What is added to the plan; exploring, if given standard normal `draws`."""
@@ -123,6 +133,7 @@ class Policy:
             arrays["levels"] = self.units.levels
         arrays |= self.clone.arrays("clone.") if self.clone else {}
         arrays |= self.actor.arrays("") if self.actor else {}
+        arrays |= self.chooser.arrays("chooser.") if self.chooser else {}
         if self.encoder:
             arrays["encoder"] = np.frombuffer(self.encoder, np.uint8)
         about = {name: getattr(self, name) for name in _PLAIN}
@@ -155,11 +166,12 @@ class Policy:
             phases = Phases(arrays["phase_means"], arrays["phase_scales"], float(arrays["dwell"]))
         plain = {name: arrays[name] for name in _UNITS}
         units = Units(**plain, phases=phases, levels=arrays.get("levels"))
-        actor = read_layers(arrays, "")
+        actor, chooser = read_layers(arrays, ""), read_layers(arrays, "chooser.")
         return cls(
             units=units,
             clone=_clone(arrays),
             actor=Network(actor, normalised=bool(about["normalised"])) if actor else None,
+            chooser=Network(chooser) if chooser else None,
             encoder=arrays["encoder"].tobytes() if "encoder" in arrays else None,
             **{name: about[name] for name in _PLAIN if name in about},
         )
@@ -170,13 +182,14 @@ class Policy:
             raise ValueError("its head or its version is unknown")
         if not (0 <= self.noise <= 2 and 0 <= self.smoothing < 1 and units.scale.min() > 0):
             raise ValueError("its noise or its scale is out of range")
-        if not (1 <= self.period <= self.replan <= 10_000 and self.replan % self.period == 0):
+        if not 1 <= self.period <= 10_000:
             raise ValueError("its period is out of range")
         state = np.zeros(len(signature["state"]))
         inputs = units.follow(state[None])[0]
-        plan = self.plan(inputs)
-        command = units.commands(plan[self.replan - 1] + self.correction(inputs, plan[0]), state)
+        plan = self.choose(inputs)
+        command = units.commands(plan[self.period - 1] + self.correction(inputs, plan[0]), state)
         is_whole = units.decided(command).shape == command.shape == (len(signature["action"]),)
+        is_whole &= not self.chooser or isinstance(self.clone, Flow)
         if not (is_whole and (self.clone or self.actor)):
             raise ValueError("its layers do not fit its robot")
 
@@ -185,7 +198,9 @@ def _clone(arrays: dict[str, np.ndarray]) -> Kernel | Flow | None:
     if "clone.points" in arrays:
         return Kernel(*(arrays[f"clone.{name}"] for name in KEYS))
     layers = read_layers(arrays, "clone.")
-    return Flow(Network(layers, skips=True), arrays["clone.scramble"]) if layers else None
+    if not layers:
+        return None
+    return Flow(Network(layers, skips=True), arrays["clone.scramble"], arrays["clone.lens"])
 
 
 def _from_format_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -96,16 +96,17 @@ def taught(target, demos, folder, episode, state, *words, algo="pwil"):
     return Player(learner.agent.candidate()).act(np.array(state))
 
 
-@pytest.mark.parametrize("algo", ["pwil", "sqil"])
-def test_corrections_are_imitated(tmp_path, algo):
+@pytest.mark.parametrize(("algo", "kernel"), [("pwil", True), ("pwil", False), ("sqil", True)])
+def test_corrections_are_imitated(tmp_path, algo, kernel):
     """Left of the demo, a person pushes further left, which the reward would never pay."""
     states = np.linspace(-1, -2, 26)[:, None]
     alone = Episode(states[:-1], np.full((25, 1), -0.8), states[1:])
+    target, word = GymTarget("Slide-v0"), f"kernel={kernel}"
     corrected, plain = (
-        taught(GymTarget("Slide-v0"), slide_demo(), tmp_path / name, episode, [-1.5], algo=algo)[0]
+        taught(target, slide_demo(), tmp_path / name, episode, [-1.5], word, algo=algo)[0]
         for name, episode in (("a", replace(alone, corrections=np.ones(25, bool))), ("b", alone))
     )
-    assert corrected < min(0, plain - 0.5)
+    assert corrected < min(0 if kernel else 0.3, plain - 0.5)  # The flow plans 1 there.
 
 
 def test_a_person_can_teach_a_joint_that_the_demos_left_still(tmp_path):

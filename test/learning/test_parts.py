@@ -14,6 +14,7 @@ from otil_ros.learning.decisions import Decisions
 from otil_ros.learning.networks import MLP
 from otil_ros.learning.settings import Settings
 from otil_ros.learning.units import fit_period, fit_units
+from otil_ros.policy.flow import Flow
 from otil_ros.policy.player import Player
 from otil_ros.policy.policy import Policy
 from otil_ros.rewards.objective import Objective
@@ -34,7 +35,7 @@ def test_the_robots_network_is_the_learners(skips):
 def test_the_best_reward_is_worth_the_same_however_it_is_summed(length, period, count, outcome):
     states = np.arange(2.0 * length + 2).reshape(-1, 2)
     episode = Episode(states[:-1], states[1:], states[1:], outcome)
-    policy = replace(constant_policy(LAYOUT, [0, 0]), period=period, replan=period)
+    policy = replace(constant_policy(LAYOUT, [0, 0]), period=period)
     returns, reached, discounts = Decisions.of(episode, policy, 40).ahead(
         np.ones(length), 0.9, count
     )
@@ -56,8 +57,8 @@ def cloned(paths, **settings):
     period = fit_period(objective)
     units = fit_units(objective, LAYOUT.low, LAYOUT.high, period)
     torch.manual_seed(0)
-    clone = fit_clone(objective, units, period, Settings(**settings), "cpu")
-    player = Player(Policy({}, units, clone, period=period, replan=period))
+    clone, period = fit_clone(objective, units, period, Settings(**settings), "cpu")
+    player = Player(Policy({}, units, clone, period=period))
     states = [paths[0][0]]
     for _ in range(40):
         states.append(player.act(states[-1])[::-1])
@@ -80,7 +81,8 @@ def test_the_network_takes_one_of_two_ways_and_not_their_mean():
     units, settings = constant_policy(LAYOUT, [0, 0]).units, Settings(clone_updates=600)
     torch.manual_seed(0)
     inputs = np.random.default_rng(0).normal(0, 0.2, (1000, 2))
-    flow = _fit_flow(inputs, np.outer([1, -1] * 500, np.ones(8)), units, settings, "cpu")
+    velocity = _fit_flow(inputs, np.outer([1, -1] * 500, np.ones(8)), units, settings, "cpu")
+    flow = Flow(velocity, 10 * np.random.default_rng(0).normal(size=(2, 8)), np.zeros((2, 2)))
     ways = flow(inputs + 0.1).mean(axis=1)
     assert (ways > 0.7).mean() > 0.3
     assert (ways < -0.7).mean() > 0.3
@@ -95,8 +97,8 @@ def test_a_gripper_that_was_only_opened_and_closed_gets_no_goal_between(between,
     actions[:, -1] = np.repeat([0, between, 0.79], 10)
     objective = Objective(Demos([Episode(states[:-1], actions, states[1:])], layout))
     units = fit_units(objective, layout.low, layout.high, 2)
-    clone = fit_clone(objective, units, 2, Settings(), "cpu")
-    policy = Policy(layout.signature, units, clone, period=2, replan=2)
+    clone, _ = fit_clone(objective, units, 2, Settings(), "cpu")
+    policy = Policy(layout.signature, units, clone, period=2)
     player = Player(Policy.from_bytes(policy.to_bytes()))
     commands = np.array([player.act(state) for state in states])
     assert (set(commands[:, -1]) == {0, 0.79}) == is_decided

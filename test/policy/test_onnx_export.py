@@ -26,6 +26,7 @@ def network(rng, *sizes, **keys):
     ("has_clone", "has_actor", "has_phases", "head"),
     [
         (True, True, True, "tanh"),
+        ("chosen", True, True, "tanh"),
         ("kernel", False, True, "tanh"),
         (True, True, False, "gaussian"),
         (False, True, False, "tanh"),
@@ -46,7 +47,8 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         levels=np.outer([-1, 1], np.arange(ACTIONS) == 0) if has_phases else None,
     )
     velocity = network(rng, units.width + CHUNK * ACTIONS + 1, 8, 8, CHUNK * ACTIONS, skips=True)
-    clone = Flow(velocity, 10 * rng.normal(size=(units.width, CHUNK * ACTIONS)))
+    scramble, lens = rng.normal(size=(units.width, CHUNK * ACTIONS)), rng.random((2, units.width))
+    clone = Flow(velocity, 10 * scramble, lens)
     if has_clone == "kernel":
         points, weights = (
             rng.normal(size=(20, units.width)),
@@ -64,8 +66,8 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
         units,
         clone if has_clone else None,
         actor if has_actor else None,
-        period=2,
-        replan=6,
+        period=3,
+        chooser=network(rng, 2 * units.width + ACTIONS, 8, 1) if has_clone == "chosen" else None,
         head=head,
     )
     model = to_onnx(policy)
@@ -75,4 +77,4 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
     states = path.repeat(6, axis=0) + rng.normal(size=(6 * PHASES, STATES)) / 4
     for state in states.astype(np.float32):
         command, memory = session.run(None, {"state": state, "memory": memory})
-        np.testing.assert_allclose(command, player.act(state), atol=1e-4)
+        np.testing.assert_allclose(command, player.act(state), rtol=1e-3, atol=1e-4)

@@ -47,7 +47,7 @@ def test_bad_weights_are_refused(data, cause):
 def test_a_chunk_is_played_until_it_ends_or_is_cut():
     slopes = np.tile([[1.0], [0]], 8)  # Every action of the chunk is the first coordinate.
     clone = Kernel(np.zeros((1, 2)), np.zeros((1, 8)), np.ones((2, 2)), slopes)
-    player = Player(replace(POLICY, clone=clone, actor=None, replan=3))
+    player = Player(replace(POLICY, clone=clone, actor=None, period=3))
     firsts = [player.act(np.array([x, 0.0]))[0] - 0.5 for x in (1, 2, 3, 4, 5)]
     player.cut()
     assert [*firsts, player.act(np.array([6.0, 0]))[0] - 0.5] == [1, 1, 1, 4, 4, 6]
