@@ -13,6 +13,10 @@ from otil_ros.robot.coordinate import Coordinate, Kind
 # A task is about what the robot does to the world; its own joints and commands are only the means.
 WORLD, OWN = 0.2, 0.6
 RESTING = 0.1  # The share of its usual speed below which a demo has come to rest.
+GATHERED, FEW = (
+    0.2,
+    5,
+)  # The ends' spread beside the starts'; under so many demos, it may be chance.
 
 
 def floors(demos: Demos, paths: list[Floats], scale: Floats, min_scale: float) -> Floats:
@@ -68,7 +72,19 @@ def have_an_end(demos: Demos, horizon: int, scale: Floats) -> bool:
         or _rests(demo, scale)
         for demo in demos.episodes
     ]
-    return bool(np.mean(ends) >= 0.5)
+    return bool(np.mean(ends) >= 0.5) or _gather(demos, scale)
+
+
+def _gather(demos: Demos, scale: Floats) -> bool:
+    """Whether they bring something in the world from scattered starts to one place.
+
+    That shows an end even where the recording was cut before the robot had come to rest.
+    """
+    if not demos.layout or len(demos.episodes) < FEW:
+        return False
+    first, last = np.std([demo.states[[0, -1]] for demo in demos.episodes], axis=0)
+    is_world = ~_is_own(demos)[: len(scale)]
+    return bool((is_world & (first > scale / 2) & (last < GATHERED * first)).any())
 
 
 def _rests(demo: Episode, scale: Floats) -> bool:

@@ -7,6 +7,8 @@ from otil_ros.demos.load import Demos
 from otil_ros.episodes.episode import Episode
 from otil_ros.rewards.ending import Ending
 from otil_ros.rewards.objective import Objective
+from otil_ros.robot.file import load_robot
+from otil_ros.robot.layout import Layout
 
 HORIZON = 80
 
@@ -74,3 +76,15 @@ def test_online_rewards_are_those_of_the_whole_episode(seed, length, far):
     assert [OBJECTIVE.step(x[:4], x[4:]) for x in atoms] == pytest.approx(whole.tolist())
     assert ((whole[:HORIZON] > 0) & (whole[:HORIZON] <= OBJECTIVE.alpha)).all()
     assert not whole[HORIZON:].any()
+
+
+@pytest.mark.parametrize(("count", "left", "has_end"), [(6, 0, True), (6, 1, False), (3, 0, False)])
+def test_demos_that_are_cut_as_the_object_arrives_have_an_end(count, left, has_end):
+    """`left` is the share of the starts' scatter that remains."""
+    layout, episodes = Layout(load_robot("push")), []
+    time = np.linspace(0, 1, layout.robot.steps + 1)
+    for start in np.linspace(-0.2, 0.2, count):
+        states = np.outer(time, np.ones(len(layout.state_names)))
+        states[:, 5] = start * (1 - (1 - left) * time)
+        episodes.append(Episode(states[:-1], states[1:, :5], states[1:]))
+    assert Objective(Demos(episodes, layout)).has_end == has_end
