@@ -1,10 +1,13 @@
 import numpy as np
+import pytest
 from filmed import KEY, cloned, filmed
 from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from otil_ros.episodes.steps import StepCodec
+from otil_ros.episodes.episode import Episode
+from otil_ros.episodes.steps import SCORED_TOPIC, StepCodec
+from otil_ros.rewards.objective import Objective
 from otil_ros.vision.frames import to_jpeg
 
 
@@ -74,3 +77,15 @@ def test_the_bridge_encodes_images_and_stops_when_the_camera_is_covered(graph):
     assert graph.call("otil/arm")[0]
     graph.says("bridge", "has been moved")
     assert len(steps) == count
+
+
+def test_the_reward_node_pays_for_what_the_camera_shows(graph):
+    run, film, _ = cloned(), filmed(), Filmed(graph)
+    steps = graph.collect(Float64MultiArray, SCORED_TOPIC, StepCodec(film.demos.layout).decode)
+    graph.start("reward", film.plain, demos=film.bags, policy=run)
+    graph.wait(lambda: len(steps) > 2, "rewards")
+    assert np.allclose(steps[0].transition.state[5:8], film.view.record.keypoints[0, 0], atol=0.003)
+    episode = Episode.of([step.transition for step in steps[:3]])
+    assert [step.reward for step in steps[:3]] == pytest.approx(
+        Objective(film.demos).rewards(episode), rel=1e-3
+    )
