@@ -13,10 +13,8 @@ from otil_ros.robot.coordinate import Coordinate, Kind
 # A task is about what the robot does to the world; its own joints and commands are only the means.
 WORLD, OWN = 0.2, 0.6
 RESTING = 0.1  # The share of its usual speed below which a demo has come to rest.
-GATHERED, FEW = (
-    0.2,
-    5,
-)  # The ends' spread beside the starts'; under so many demos, it may be chance.
+GATHERED = 0.2  # The most that the ends are scattered, beside the starts.
+FEW = 5  # Under so many demos, that may be chance.
 
 
 def floors(demos: Demos, paths: list[Floats], scale: Floats, min_scale: float) -> Floats:

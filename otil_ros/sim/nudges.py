@@ -10,7 +10,8 @@ from otil_ros.arrays import Floats
 from otil_ros.sim.env import SimEnv
 from otil_ros.sim.parts import FREE, robot_geoms
 
-SHARE = 0.5  # Of the episodes, and of each one's length, within which an object is moved.
+SHARE = 0.5  # Of the episodes, in which an object is moved,
+EARLY = 0.5  # within this share of the horizon.
 REACH = 0.4  # The most that it is moved either way, as a share of its range in `sim.start`.
 OVERLAP = 0.003  # In m. It stays where it was, if it would come this far into anything.
 
@@ -20,7 +21,8 @@ class Nudged(gym.Wrapper[Floats, Floats, Floats, Floats]):
 
     def __init__(self, env: SimEnv) -> None:
         super().__init__(env)
-        self._model, self._data = model, _ = env.model, env.data
+        self._model = model = env.model
+        self._data = env.data
         self._horizon, self._is_robot = env.layout.robot.steps, robot_geoms(model)[:-1]
         self._reaches: dict[int, Floats] = {}
         for joint in np.flatnonzero(model.jnt_type == FREE).tolist():
@@ -34,7 +36,7 @@ class Nudged(gym.Wrapper[Floats, Floats, Floats, Floats]):
     ) -> tuple[Floats, dict[str, Any]]:
         first = super().reset(seed=seed, options=options)
         is_due = self._reaches and self.np_random.random() < SHARE
-        self._wait = int(self.np_random.uniform(0, SHARE * self._horizon)) if is_due else -1
+        self._wait = int(self.np_random.uniform(0, EARLY * self._horizon)) if is_due else -1
         return first
 
     def step(self, action: Floats) -> Any:
