@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import struct
+from contextlib import suppress
 
 SLICE = 300_000  # In ns. A task that wakes interrupts one with a longer slice, from Linux 6.12.
 SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # Python has no call for it, nor glibc before 2.41.
@@ -19,10 +20,12 @@ def wake_promptly() -> None:
 
 
 def give_way(nice: int = 0) -> None:
-    """The calling thread will interrupt no other when it wakes.
+    """The calling thread will interrupt no other when it wakes, unless a user chose its policy.
 
     Call it once DDS has its threads. A reader that is slow to empty shared memory makes every
     other reader lose images too.
     """
     os.nice(nice)
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):  # A sandbox may refuse, and that must not end a recorder.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

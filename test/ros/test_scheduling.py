@@ -24,3 +24,10 @@ def test_only_the_calling_thread_gives_way():
 def test_waking_promptly_keeps_the_priority_and_the_policy_that_a_user_chose():
     assert after(lambda: os.nice(3), wake_promptly) == after(lambda: os.nice(3))
     assert after(give_way, wake_promptly)[0] == os.SCHED_BATCH
+
+
+def test_giving_way_keeps_the_policy_that_a_user_chose():
+    def choose():
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+    assert after(choose, give_way)[0] == os.SCHED_IDLE
