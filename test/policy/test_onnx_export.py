@@ -75,6 +75,7 @@ def test_onnxruntime_gives_the_players_commands(has_clone, has_actor, has_phases
     session, player = onnxruntime.InferenceSession(model), Player(policy)
     memory = np.zeros(session.get_inputs()[1].shape, np.float32)
     states = path.repeat(6, axis=0) + rng.normal(size=(6 * PHASES, STATES)) / 4
+    tolerance = 3e-4 if policy.chooser else 1e-4  # Harmonics magnify float32's rounding.
     for state in states.astype(np.float32):
         command, memory = session.run(None, {"state": state, "memory": memory})
-        np.testing.assert_allclose(command, player.act(state), rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(command, player.act(state), atol=tolerance)
